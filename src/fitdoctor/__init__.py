@@ -1,0 +1,44 @@
+"""Says whether a model underfits or overfits, and how low its error could go."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fitdoctor import metrics as metrics
+    from fitdoctor.errors import InputError as InputError
+    from fitdoctor.models.linear import LinearRegressor as LinearRegressor
+    from fitdoctor.tables.read import read_table as read_table
+    from fitdoctor.workflow.curves import learning_curve as learning_curve
+    from fitdoctor.workflow.diagnosis import bias_variance as bias_variance
+    from fitdoctor.workflow.diagnosis import diagnose as diagnose
+    from fitdoctor.workflow.simulation import simulate as simulate
+    from fitdoctor.workflow.splitting import split as split
+    from fitdoctor.workflow.tuning import tune as tune
+
+# Names load on first use, so that the command line starts without numpy or scikit-learn.
+_MODULE_OF = {
+    "InputError": "errors",
+    "LinearRegressor": "models.linear",
+    "bias_variance": "workflow.diagnosis",
+    "diagnose": "workflow.diagnosis",
+    "learning_curve": "workflow.curves",
+    "metrics": "metrics",
+    "read_table": "tables.read",
+    "simulate": "workflow.simulation",
+    "split": "workflow.splitting",
+    "tune": "workflow.tuning",
+}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = import_module(f"{__name__}.{_MODULE_OF[name]}")
+    return module if name == _MODULE_OF[name] else getattr(module, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

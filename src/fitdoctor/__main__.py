@@ -1,0 +1,5 @@
+import sys
+
+from fitdoctor.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Answers, each a pure function of sweeps."""

@@ -1,0 +1,20 @@
+"""The one exception that bad input raises."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The table, model or settings cannot be used. The message names the cause and the remedy."""
+
+
+def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError:
+    """An error for a name that is not among `known`, with the nearest one if any is near."""
+    names = [str(each) for each in known]
+    by_folded = {each.casefold(): each for each in names}
+    folded = str(name).casefold()
+    nearest = difflib.get_close_matches(folded, by_folded, n=1) or [each for each in by_folded if folded in each]
+    if nearest:
+        return InputError(f"There is no {kind} named {name!r}. Did you mean {by_folded[nearest[0]]!r}?")
+    listed = ", ".join(map(repr, names[:8])) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
+    return InputError(f"There is no {kind} named {name!r}. Choose from {listed}.")

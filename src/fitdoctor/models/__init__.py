@@ -1,0 +1,1 @@
+"""The built-in estimators, and the families that fill sweeps with them."""

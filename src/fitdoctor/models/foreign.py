@@ -1,0 +1,136 @@
+"""Any scikit-learn-compatible estimator, refitted cell by cell."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from fitdoctor.plan import Plan, Split
+from fitdoctor.sweep import Block, Fits, Request, Settings
+from fitdoctor.tables.dataset import Dataset
+from fitdoctor.tables.encode import Encoder
+from fitdoctor.tables.features import take
+
+PROBE_ROWS = 300
+
+
+def configured(model: Any, settings: Settings, seed: int | None = None) -> Any:
+    """A fresh copy with the settings. Seeds that the user left open are fixed, so that runs repeat."""
+    model = clone(model)
+    if settings:
+        model.set_params(**clone(settings, safe=False))
+    if seed is not None:
+        params = model.get_params()
+        open_seeds = [name for name, value in params.items() if name.endswith("random_state") and value is None]
+        if open_seeds:
+            model.set_params(**dict.fromkeys(open_seeds, seed))
+    return model
+
+
+def first_line(error: BaseException) -> str:
+    return f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"
+
+
+class ForeignFamily:
+    releases_gil = False
+
+    def __init__(
+        self, model: Any, candidates: Sequence[Settings], dataset: Dataset, seed: int, encoded: bool | None = None
+    ) -> None:
+        self.model, self.candidates, self.dataset, self.seed = model, candidates, dataset, seed
+        self.y, self.classes = dataset.target.values, dataset.target.classes
+        self.encoded = self._needs_encoding() if encoded is None else encoded
+
+    def _needs_encoding(self) -> bool:
+        """Whether the model rejects the user's table, and takes it once encoded."""
+        features = self.dataset.features
+        if self.dataset.is_plain_numbers:
+            return False
+        rows = np.random.default_rng(0).permutation(len(self.y))[:PROBE_ROWS]
+        gaps = (~np.isfinite(features.values[:, features.gappy + list(features.levels)])).argmax(axis=0)
+        classes = rows[:0] if self.classes is None else np.unique(self.y, return_index=True)[1]
+        rows = np.unique(np.concatenate([rows, gaps, classes]).astype(int))
+
+        def works(encoded: bool) -> bool:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    inputs = self._inputs(rows, encoded)
+                    model = configured(self.model, self.candidates[0], self.seed)
+                    model.fit(inputs(rows), self.dataset.target.labels(rows))
+                    model.predict(inputs(rows))
+            except Exception:  # any kind of refusal
+                return False
+            return True
+
+        return not works(encoded=False) and works(encoded=True)
+
+    def _inputs(self, train: np.ndarray, encoded: bool) -> Callable[[np.ndarray], Any]:
+        if not encoded:
+            return partial(take, self.dataset.table)
+        return partial(Encoder.learn(self.dataset.features, train).encode, self.dataset.features)
+
+    def blocks(self, plan: Plan, cores: int) -> list[Block]:
+        cells = [(position, candidate) for position in range(len(plan.splits)) for candidate in self._leaders()]
+        return [Block({position: plan.splits[position]}, candidates) for position, candidates in cells]
+
+    def _leaders(self) -> list[list[int]]:
+        """The candidates that each fit serves."""
+        return [[candidate] for candidate in range(len(self.candidates))]
+
+    def fit(self, block: Block, request: Request) -> Iterator[Fits]:
+        ((position, split),) = block.splits.items()
+        # Warnings from predicting, which happens at the yield, are silenced here too.
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            try:
+                fits = self._fit_cell(position, split, block.candidates, caught)
+            except Exception as error:  # one candidate's failure must not end the sweep
+                fits = Fits(position, block.candidates, failure=first_line(error))
+            yield fits
+
+    def _fit_cell(
+        self, position: int, split: Split, candidates: Sequence[int], caught: list[warnings.WarningMessage]
+    ) -> Fits:
+        train = split.train
+        if self.classes is not None and np.ptp(self.y[train]) == 0:
+            only = self.dataset.target.best_constant(train)
+            return Fits(position, candidates, lambda rows: np.tile(only, (len(rows), len(candidates), 1)))
+        inputs = self._inputs(train, self.encoded)
+        model = configured(self.model, self.candidates[candidates[-1]], (self.seed + position) % 2**31)
+        model.fit(inputs(train), self.dataset.target.labels(train))
+        slow = any(warning.category.__name__ == "ConvergenceWarning" for warning in caught)
+        cautions = dict.fromkeys(candidates, "did not converge") if slow else {}
+        predict, outputs = self._readers(model, inputs, candidates)
+        return Fits(position, candidates, predict, outputs=outputs, cautions=cautions)
+
+    def _readers(self, model: Any, inputs: Callable[[np.ndarray], Any], candidates: Sequence[int]) -> tuple[Any, Any]:
+        """The function that predicts rows, and those that some losses read in its place."""
+        classes = self.classes
+        if classes is None:
+            return lambda rows: np.asarray(model.predict(inputs(rows)), dtype=float).reshape(len(rows), 1), {}
+
+        def labels(rows: np.ndarray) -> np.ndarray:
+            matches = np.asarray(model.predict(inputs(rows))).reshape(len(rows), 1, 1) == classes
+            if not matches.any(axis=2).all():
+                raise ValueError("it predicts values that are not class labels")
+            return matches.astype(float)
+
+        def probabilities(rows: np.ndarray) -> np.ndarray:
+            return self._aligned(model, model.predict_proba(inputs(rows)))[:, None]
+
+        def scores(rows: np.ndarray) -> np.ndarray:
+            values = np.asarray(model.decision_function(inputs(rows))).reshape(len(rows), -1)
+            return self._aligned(model, np.hstack([-values, values]) if values.shape[1] == 1 else values)[:, None]
+
+        if hasattr(model, "predict_proba"):
+            return probabilities, {"error": labels}
+        return labels, {"auc": scores} if hasattr(model, "decision_function") else {}
+
+    def _aligned(self, model: Any, by_class: np.ndarray) -> np.ndarray:
+        """A column for every class of the table, also those that the training rows lacked."""
+        assert self.classes is not None
+        known = np.asarray(getattr(model, "classes_", self.classes))
+        return np.asarray(by_class, dtype=float) @ (known[:, None] == self.classes)

@@ -1,0 +1,67 @@
+"""Models named in text: `ridge`, `linear:degree=8`, or `package.module:name`."""
+
+import ast
+import importlib
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fitdoctor.errors import InputError, unknown_name
+from fitdoctor.models import catalog
+from fitdoctor.models.catalog import Contender
+from fitdoctor.models.families import expand_grid
+from fitdoctor.models.foreign import configured, first_line
+from fitdoctor.sweep import Settings
+from fitdoctor.tables.dataset import Dataset
+
+BUILT_IN = ("linear", "ridge", "logistic", "boosting")
+
+
+def _value(text: str) -> Any:
+    try:
+        return ast.literal_eval({"true": "True", "false": "False", "none": "None"}.get(text.lower(), text))
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _settings(text: str) -> Settings:
+    pairs = [item.partition("=") for item in text.split(",") if item.strip()]
+    if not all(equals for _, equals, _ in pairs):
+        raise InputError(f"Cannot read the settings {text!r}. Write them as in ridge:degree=3,alpha=0.1.")
+    return {name.strip(): _value(value.strip()) for name, _, value in pairs}
+
+
+def is_built_in(spec: str) -> bool:
+    return spec.partition(":")[0] in BUILT_IN
+
+
+def built_in(spec: str, dataset: Dataset) -> Contender:
+    """A built-in model. Settings that the text leaves open are tuned, but for a linear model's degree."""
+    name, _, text = spec.partition(":")
+    if name == "logistic" and dataset.target.classes is None:
+        raise InputError("logistic predicts classes, and this target is a quantity. Use linear or ridge.")
+    contender = catalog.boosting(dataset) if name == "boosting" else catalog.linear(dataset)
+    settings = _settings(text)
+    expand_grid(contender.model, {setting: [value] for setting, value in settings.items()})
+    fixed = {"degree", *settings, *(["alpha"] if name == "linear" else [])}
+    grid = {setting: values for setting, values in contender.grid.items() if setting not in fixed}
+    model = configured(contender.model, settings)
+    if name == "boosting" and "max_iter" in settings:
+        grid["max_iter"] = [settings["max_iter"]]
+    return replace(contender, name=name, model=model, grid=grid)
+
+
+def imported(spec: str) -> Any:
+    """The estimator that `package.module:name` is, or that it returns when called."""
+    module, colon, name = spec.partition(":")
+    if not colon or "=" in name:
+        raise unknown_name("built-in model", module, BUILT_IN)
+    # As with `python -m`, the user's own file in the working folder can be found.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found = getattr(importlib.import_module(module), name)
+        return found() if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")) else found
+    except Exception as error:  # the user's module may raise anything
+        raise InputError(f"Cannot load the model {spec}. {first_line(error)}") from error

@@ -1,0 +1,224 @@
+"""A table's polynomial terms, and each training set's standardised view of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fitdoctor.solvers.moments import CHUNK_CELLS, Atoms, Moments, SharedMoments
+from fitdoctor.solvers.terms import Chebyshev, monomials, term_count
+
+EPS = float(np.finfo(float).eps)
+# Values that differ by no more than a few roundings are one value.
+CONSTANT_TOLERANCE = 8 * EPS
+# A squared error taken from cross-products is kept if cancellation left it about ten digits.
+MAX_CANCELLATION = 1e5
+
+
+@dataclass(frozen=True)
+class Polynomials:
+    """Fitted polynomials of one degree, a column of weights for each."""
+
+    degree: int
+    weights: np.ndarray  # (terms, models), or (terms, models, classes)
+    intercepts: np.ndarray
+    basis: Chebyshev | None = None  # None for monomials in the user's units
+
+    def evaluate(self, x: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+        count = len(x) if rows is None else len(rows)
+        weights = self.weights.reshape(len(self.weights), self.intercepts.size)
+        values = np.empty((count, weights.shape[1]))
+        step = max(CHUNK_CELLS // max(len(weights), 1), 256)
+        for start in range(0, count, step):
+            part = slice(start, start + step)
+            chunk = x[part] if rows is None else x[rows[part]]
+            terms = monomials(chunk, self.degree) if self.basis is None else self.basis.expand(chunk, self.degree)
+            np.matmul(terms, weights, out=values[part])
+        values += self.intercepts.ravel()
+        return values.reshape(count, *self.intercepts.shape)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Means and standard deviations on the training rows, and which terms vary there."""
+
+    mean: np.ndarray
+    deviation: np.ndarray
+    scaled: bool
+
+    def __post_init__(self) -> None:
+        if not np.isfinite(self.deviation).all():
+            raise OverflowError(
+                "the polynomial terms are too large to compute; rescale the features or lower the degree"
+            )
+
+    @cached_property
+    def varying(self) -> np.ndarray:
+        return np.flatnonzero(self.deviation > CONSTANT_TOLERANCE * np.abs(self.mean))
+
+    @cached_property
+    def divisor(self) -> np.ndarray:
+        return self.deviation[self.varying] if self.scaled else np.ones(len(self.varying))
+
+    def of_varying(self, columns: np.ndarray) -> np.ndarray:
+        return columns if len(self.varying) == columns.shape[-1] else columns[..., self.varying]
+
+    def polynomials(
+        self, degree: int, weights: np.ndarray, level: float | np.ndarray, basis: Chebyshev | None = None
+    ) -> Polynomials:
+        """Weights of the standardised terms, with the prediction at the mean, back in the terms' own units."""
+        unscaled = np.zeros((len(self.mean), *weights.shape[1:]))
+        unscaled[self.varying] = (weights.T / self.divisor).T
+        at_mean = self.mean @ unscaled.reshape(len(unscaled), int(np.prod(weights.shape[1:])))
+        return Polynomials(degree, unscaled, level - at_mean.reshape(weights.shape[1:]), basis)
+
+
+def standardise(terms: np.ndarray, scaled: bool) -> tuple[Scaling, np.ndarray]:
+    """The varying terms, centred and perhaps scaled, in a new array."""
+    centred = terms - terms[0]
+    offset = centred.mean(axis=0)
+    centred -= offset
+    scaling = Scaling(terms[0] + offset, np.sqrt(np.einsum("rt,rt->t", centred, centred) / len(terms)), scaled)
+    centred = scaling.of_varying(centred)
+    centred /= scaling.divisor
+    return scaling, centred
+
+
+@dataclass(frozen=True)
+class GramForm:
+    """Least squares as ZᵀZ/n and Zᵀy/n, for centred Z and y."""
+
+    scaling: Scaling
+    y_mean: float
+    y_variance: float
+    gram: np.ndarray
+    cross: np.ndarray
+
+
+@dataclass(frozen=True)
+class RootForm:
+    """Least squares as ‖root·w − target‖², which is the mean squared error. The rows themselves are one such form."""
+
+    scaling: Scaling
+    y_mean: float
+    root: np.ndarray
+    target: np.ndarray
+    rows: int
+
+    @classmethod
+    def from_rows(cls, terms: np.ndarray, y: np.ndarray, scaled: bool) -> "RootForm":
+        scaling, centred = standardise(terms, scaled)
+        centred /= np.sqrt(len(y))
+        y_mean = y[0] + (y - y[0]).mean()
+        return cls(scaling, y_mean, centred, (y - y_mean) / np.sqrt(len(y)), len(y))
+
+
+class Design:
+    """A table expanded to `degree`, whose moments the given training and validation sets share."""
+
+    def __init__(self, x: np.ndarray, y: np.ndarray, degree: int, row_sets: Iterable[np.ndarray]) -> None:
+        self.x, self.y, self.degree = x, y, degree
+        self._row_sets = row_sets
+        self._shared: dict[bool, SharedMoments] = {}
+
+    @cached_property
+    def _atoms(self) -> Atoms:
+        return Atoms(len(self.y), self._row_sets)
+
+    def _read(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return monomials(self.x[rows], self.degree), self.y[rows]
+
+    def moments(self, rooted: bool) -> SharedMoments:
+        if rooted not in self._shared:
+            width = term_count(self.x.shape[1], self.degree)
+            self._shared[rooted] = SharedMoments(self._read, width, self._atoms, rooted)
+        return self._shared[rooted]
+
+
+class Fold:
+    """Validation rows of a design, and the latest training moments, which the fold's next subset may extend."""
+
+    def __init__(self, design: Design, validation: np.ndarray) -> None:
+        self.design, self.validation = design, validation
+        self._latest: dict[bool, Moments] = {}
+
+    @cached_property
+    def held_out_moments(self) -> Moments:
+        return self.design.moments(rooted=False).of(self.validation)
+
+    def training_moments(self, rows: np.ndarray, rooted: bool) -> Moments:
+        self._latest[rooted] = self.design.moments(rooted).of(rows, self._latest.get(rooted))
+        return self._latest[rooted]
+
+
+class TrainingSet:
+    """Some training rows of a fold. Its forms are built on demand, and all degrees share them."""
+
+    def __init__(self, fold: Fold, rows: np.ndarray) -> None:
+        self.fold, self.design, self.rows = fold, fold.design, rows
+
+    @classmethod
+    def whole(cls, x: np.ndarray, y: np.ndarray, degree: int) -> "TrainingSet":
+        rows = np.arange(len(y))
+        return cls(Fold(Design(x, y, degree, []), rows[:0]), rows)
+
+    @cached_property
+    def _moments(self) -> Moments:
+        return self.fold.training_moments(self.rows, rooted=False)
+
+    @cached_property
+    def _rooted_moments(self) -> Moments:
+        return self.fold.training_moments(self.rows, rooted=True)
+
+    def terms(self, degree: int) -> int:
+        return term_count(self.design.x.shape[1], degree)
+
+    def is_tall(self, degree: int) -> bool:
+        """Whether the shared moments serve this degree. Otherwise the rows are the smaller description."""
+        return degree <= self.design.degree and self.terms(degree) < len(self.rows)
+
+    def deviations(self, degree: int) -> np.ndarray:
+        if not self.is_tall(degree):
+            return monomials(self.design.x[self.rows], degree).std(axis=0)
+        return np.sqrt(np.maximum(self._moments.scatter.diagonal()[: self.terms(degree)], 0) / len(self.rows))
+
+    def gram_form(self, degree: int, scaled: bool) -> GramForm:
+        moments, terms = self._moments, self.terms(degree)
+        variances = np.maximum(moments.scatter.diagonal(), 0) / moments.count
+        scaling = Scaling(moments.mean[:terms], np.sqrt(variances[:terms]), scaled)
+        unit = 1 / (scaling.divisor * np.sqrt(moments.count))
+        gram = scaling.of_varying(scaling.of_varying(moments.scatter[:terms, :terms]).T).T * unit
+        gram *= unit[:, None]
+        cross = moments.scatter[-1, scaling.varying] * unit / np.sqrt(moments.count)
+        return GramForm(scaling, moments.mean[-1], variances[-1], gram, cross)
+
+    def root_form(self, degree: int, scaled: bool) -> RootForm:
+        if not self.is_tall(degree):
+            return RootForm.from_rows(monomials(self.design.x[self.rows], degree), self.design.y[self.rows], scaled)
+        moments, terms = self._rooted_moments, self.terms(degree)
+        root = moments.scatter[:terms] / np.sqrt(moments.count)
+        scaling = Scaling(moments.mean[:terms], np.linalg.norm(root[:, :terms], axis=0), scaled)
+        standardised = scaling.of_varying(root[:, :terms]) / scaling.divisor
+        return RootForm(scaling, moments.mean[-1], standardised, root[:, -1], moments.count)
+
+    def squared_errors(self, fitted: Polynomials) -> tuple[np.ndarray, np.ndarray]:
+        """Training and validation mean squared error, from the moments wherever they keep enough digits."""
+        shared = fitted.basis is None and self.is_tall(fitted.degree)
+        train = self._squared_error(fitted, self.rows, self._moments if shared else None)
+        shared &= len(self.fold.validation) > len(fitted.weights)
+        return train, self._squared_error(fitted, self.fold.validation, self.fold.held_out_moments if shared else None)
+
+    def _squared_error(self, fitted: Polynomials, rows: np.ndarray, moments: Moments | None) -> np.ndarray:
+        errors = np.empty(len(fitted.intercepts))
+        redo = np.ones(len(errors), dtype=bool)
+        if moments is not None:
+            errors, magnitude = moments.squared_error(fitted.weights, fitted.intercepts)
+            redo = ~(errors * MAX_CANCELLATION > magnitude)
+        if redo.any():
+            errors[redo] = 0
+            some = Polynomials(fitted.degree, fitted.weights[:, redo], fitted.intercepts[redo], fitted.basis)
+            for chunk in np.array_split(rows, 1 + len(rows) * redo.sum() // CHUNK_CELLS):
+                missed = some.evaluate(self.design.x, chunk) - self.design.y[chunk, None]
+                errors[redo] += np.einsum("rc,rc->c", missed, missed) / len(rows)
+        return errors

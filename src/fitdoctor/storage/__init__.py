@@ -1,0 +1,1 @@
+"""What fitdoctor writes to disk."""

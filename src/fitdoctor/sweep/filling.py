@@ -1,0 +1,131 @@
+"""Scoring a family's fits into a sweep."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from fitdoctor.metrics import ROW_LOSSES
+from fitdoctor.plan import Plan, Split
+from fitdoctor.sweep.family import Block, Family, Fits, Predict, Request
+from fitdoctor.sweep.results import Sweep
+from fitdoctor.sweep.workers import Workers
+
+# Rows × candidates scored at a time, so that a wide grid on a tall table stays small in memory.
+CHUNK_CELLS = 1_000_000
+NOT_FINITE = "diverged: its predictions are not finite"
+
+
+@dataclass(frozen=True)
+class _Scored:
+    fits: Fits  # without its closures, so that it can travel between processes
+    train: dict[str, np.ndarray]
+    validation: dict[str, np.ndarray]
+    predictions: np.ndarray | None = None
+
+
+def _mean_losses(
+    fits: Fits, y: np.ndarray, rows: np.ndarray, request: Request, batches: np.ndarray | None = None, keep: bool = False
+) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
+    """Mean losses (candidates, batches) on the rows, and the predictions if they are to be kept."""
+    assert fits.predict is not None
+    whole = keep or batches is not None or "auc" in request.losses
+    step = len(rows) if whole else max(1, CHUNK_CELLS // len(fits.candidates))
+    share = np.full((1, len(rows)), 1 / len(rows))
+    means = dict.fromkeys(request.losses, np.zeros(()))
+    for start in range(0, len(rows), step):
+        chunk = rows[start : start + step]
+
+        @cache
+        def output(predict: Predict, chunk: np.ndarray = chunk) -> np.ndarray:
+            return predict(chunk)
+
+        for loss in request.losses:
+            predicted = output(fits.outputs.get(loss, fits.predict))
+            values = ROW_LOSSES[loss](y[chunk], predicted)
+            if loss in ("error", "auc"):  # comparisons would hide a NaN
+                values[:, ~np.isfinite(predicted).all(axis=(0, 2))] = np.inf
+            if batches is None:
+                means[loss] = means[loss] + (share[:, : len(chunk)] @ values).T
+            else:
+                means[loss] = np.array([np.bincount(batches, column) for column in values.T]) / np.bincount(batches)
+    return means, output(fits.predict) if keep else None
+
+
+def _score(fits: Fits, split: Split, y: np.ndarray, request: Request, batches: np.ndarray | None) -> _Scored:
+    bare = replace(fits, predict=None, outputs={}, known_mse=None)
+    if fits.failure is not None:
+        return _Scored(bare, {}, {})
+    known = fits.known_mse if request.losses == ("mse",) else None
+    if known is not None and batches is None and not request.keep_predictions:
+        return _Scored(bare, {"mse": known[0]}, {"mse": known[1][:, None]})
+    train = {} if known is None else {"mse": known[0]}
+    try:
+        validation, predictions = _mean_losses(fits, y, split.validation, request, batches, request.keep_predictions)
+        if known is None and request.training_rows != 0:
+            rows = split.train
+            if request.training_rows is not None and len(rows) > request.training_rows:
+                rows = np.random.default_rng(0).choice(rows, request.training_rows, replace=False)
+            train = {loss: means[:, 0] for loss, means in _mean_losses(fits, y, rows, request)[0].items()}
+    except Exception as error:  # a user's model may raise anything when it predicts
+        return _Scored(replace(bare, failure=f"{type(error).__name__}: {error}"), {}, {})
+    return _Scored(bare, train, validation, predictions)
+
+
+def of_predictions(plan: Plan, y: np.ndarray, predictions: Sequence[np.ndarray], losses: Sequence[str]) -> Sweep:
+    """The sweep of one candidate whose held-out predictions are already known."""
+    pairs = list(zip(plan.splits, predictions, strict=True))
+    validation = {
+        loss: np.array([ROW_LOSSES[loss](y[split.validation], predicted).mean() for split, predicted in pairs])
+        for loss in losses
+    }
+    unknown = np.full((len(pairs), 1), np.nan)
+    shaped = {loss: values[:, None, None] for loss, values in validation.items()}
+    return Sweep(plan, [{}], dict.fromkeys(losses, unknown), shaped, unknown, predictions, {}, {})
+
+
+def _run(family: Family, block: Block, request: Request, batches: np.ndarray | None) -> list[_Scored]:
+    # Overflow is reported per candidate, as a loss that is not finite.
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        return [
+            _score(fits, block.splits[fits.split], family.y, request, batches) for fits in family.fit(block, request)
+        ]
+
+
+def fill(family: Family, plan: Plan, request: Request, workers: Workers, label: str) -> Sweep:
+    """Fit every candidate on every split."""
+    shape = (len(plan.splits), len(family.candidates))
+    batch_count = 1 if plan.batches is None else plan.batches.max() + 1
+    train = {loss: np.full(shape, np.nan) for loss in request.losses}
+    validation = {loss: np.full((*shape, batch_count), np.nan) for loss in request.losses}
+    nonzero = np.full(shape, np.nan)
+    predictions: dict[int, np.ndarray] = {}
+    failures: dict[tuple[int, int], str] = {}
+    cautions: dict[tuple[int, int], str] = {}
+
+    jobs = [partial(_run, family, block, request, plan.batches) for block in family.blocks(plan, workers.cores)]
+    for block_results in workers.run(jobs, label, releases_gil=family.releases_gil):
+        for scored in block_results:
+            split, candidates = scored.fits.split, scored.fits.candidates
+            if scored.fits.failure is not None:
+                failures |= {(split, candidate): scored.fits.failure for candidate in candidates}
+                continue
+            cautions |= {(split, candidate): text for candidate, text in scored.fits.cautions.items()}
+            for recorded, measured in ((train, scored.train), (validation, scored.validation)):
+                for loss, values in measured.items():
+                    recorded[loss][split, candidates] = values
+            if scored.fits.nonzero is not None:
+                nonzero[split, candidates] = scored.fits.nonzero
+            if scored.predictions is not None:
+                if split not in predictions:
+                    rows, _, *classes = scored.predictions.shape
+                    predictions[split] = np.full((rows, shape[1], *classes), np.nan)
+                predictions[split][:, candidates] = scored.predictions
+
+    for loss, values in validation.items():
+        broken = (np.isinf(values) if loss == "auc" else ~np.isfinite(values)).any(axis=2)
+        for split, candidate in np.argwhere(broken).tolist():
+            failures.setdefault((split, candidate), NOT_FINITE)
+    kept = [predictions[split] for split in range(shape[0])] if len(predictions) == shape[0] else None
+    return Sweep(plan, family.candidates, train, validation, nonzero, kept, failures, cautions)

@@ -1,0 +1,92 @@
+"""The one place that hands work to joblib, and shows its progress."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import lru_cache
+from numbers import Integral
+from typing import TypeVar
+
+from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import ThreadpoolController
+
+from fitdoctor.errors import InputError
+
+Result = TypeVar("Result")
+
+# Worker processes take about this long to start, so shorter work stays in the calling process.
+PROCESS_START_SECONDS = 2.0
+PROGRESS_DELAY_SECONDS = 0.5
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(imported_modules: int) -> ThreadpoolController:
+    """Finding the pools is slow, and only an import can add one."""
+    return ThreadpoolController()
+
+
+def single_threaded() -> ExitStack:
+    """One BLAS and OpenMP thread: the cores go to blocks, and results cannot depend on their number."""
+    stack = ExitStack()
+    stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
+    return stack
+
+
+def _run_single_threaded(job: Callable[[], Result]) -> Result:
+    with single_threaded():
+        return job()
+
+
+class Workers:
+    """Runs jobs on the cores and returns their results in order."""
+
+    def __init__(self, n_jobs: int | None = -1) -> None:
+        if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+            raise InputError(f"The number of jobs cannot be {n_jobs!r}. Give a count, or -1 for all cores.")
+        self.cores: int = effective_n_jobs(n_jobs)
+        self._started = time.monotonic()
+        self._processes_started = False
+
+    def run(self, jobs: Sequence[Callable[[], Result]], label: str, *, releases_gil: bool) -> Iterator[Result]:
+        with single_threaded() as stack:
+            advance = self._progress(label, len(jobs), stack)
+            for result in self._results(jobs, releases_gil):
+                advance()
+                yield result
+
+    def _results(self, jobs: Sequence[Callable[[], Result]], releases_gil: bool) -> Iterator[Result]:
+        started = time.monotonic()
+        for done, job in enumerate(jobs):
+            left = len(jobs) - done
+            long_work = done > 0 and (time.monotonic() - started) / done * left > 2 * PROCESS_START_SECONDS
+            if min(self.cores, left) > 1 and (releases_gil or self._processes_started or long_work):
+                self._processes_started |= not releases_gil
+                parallel = Parallel(
+                    self.cores, prefer="threads" if releases_gil else "processes", return_as="generator"
+                )
+                yield from parallel(delayed(_run_single_threaded)(each) for each in jobs[done:])
+                return
+            yield job()
+
+    def _progress(self, label: str, total: int, stack: ExitStack) -> Callable[[], None]:
+        """A function that counts a finished job. The bar appears on a terminal, once the work has proved long."""
+        if sys.stderr is None or not sys.stderr.isatty():
+            return lambda: None
+        from rich.console import Console
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+        bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+        task = bar.add_task(label, total=total)
+
+        def show_if_long() -> None:
+            if not bar.live.is_started and time.monotonic() - self._started > PROGRESS_DELAY_SECONDS:
+                stack.enter_context(bar)
+
+        def advance() -> None:
+            bar.advance(task)
+            show_if_long()
+
+        show_if_long()
+        return advance

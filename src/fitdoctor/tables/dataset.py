@@ -1,0 +1,108 @@
+"""Features, target and split structure, kept row-aligned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from fitdoctor.errors import InputError, unknown_name
+from fitdoctor.plan import Structure
+from fitdoctor.tables.encode import Encoder
+from fitdoctor.tables.features import Features, as_numbers, as_table, column_names, take, to_pandas
+from fitdoctor.tables.target import Target, as_column, is_present
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`table` stays the user's own kind of frame or array, for their models to read."""
+
+    table: Any
+    names: Sequence[str]
+    target: Target
+    structure: Structure
+
+    @cached_property
+    def features(self) -> Features:
+        return replace(Features.of(self.table), names=self.names)
+
+    @cached_property
+    def encoded_width(self) -> int:
+        """How many columns a built-in model gets, give or take a rare level."""
+        return len(Encoder.learn(self.features, np.arange(self.structure.size)).names(self.features))
+
+    @property
+    def is_plain_numbers(self) -> bool:
+        """Whether any model can read the table as it is."""
+        dtypes = to_pandas(take(self.table, np.arange(1))).dtypes
+        return not self.features.needs_encoding and all(types.is_numeric_dtype(dtype) for dtype in dtypes)
+
+    def take(self, rows: np.ndarray) -> "Dataset":
+        return Dataset(take(self.table, rows), self.names, self.target.take(rows), self.structure.take(rows))
+
+    def without(self, columns: Sequence[str]) -> "Dataset":
+        kept = [position for position, name in enumerate(self.names) if name not in columns]
+        if len(kept) == len(self.names):
+            return self
+        if not kept:
+            raise InputError(f"No feature is left after leaving out {', '.join(map(repr, columns))}.")
+        return replace(self, table=take(self.table, columns=kept), names=[self.names[position] for position in kept])
+
+
+def column_position(names: Sequence[str], name: object) -> int:
+    if str(name) not in names:
+        raise unknown_name("column", name, names)
+    return names.index(str(name))
+
+
+def _side_column(table: Any, given: Any, what: str, rows: np.ndarray) -> pd.Series:
+    """Groups or time, given as values or as the name of a column."""
+    if isinstance(given, str):
+        given = to_pandas(take(table, columns=[column_position(column_names(table), given)])).iloc[:, 0]
+    column = as_column(given, what, len(table)).iloc[rows]
+    if missing := int(column.isna().sum()):
+        raise InputError(f"{column.name} is missing in {missing:,} rows, so they cannot be split. Fill or drop them.")
+    return column
+
+
+def _time_order(column: pd.Series) -> np.ndarray:
+    ordered = isinstance(column.dtype, pd.PeriodDtype) or getattr(column.dtype, "ordered", False)
+    if not ordered and as_numbers(column) is None:
+        dates = pd.to_datetime(column.astype(str), format="ISO8601", errors="coerce", utc=True)
+        if dates.isna().any():
+            unread = column[dates.isna()].iloc[0]
+            raise InputError(f"{column.name} holds {unread!r}, which is no number or date. Write dates as 2024-01-31.")
+        column = dates
+    return pd.factorize(column if ordered else as_numbers(column), sort=True)[0]
+
+
+def rows_with_target(X: Any, y: Any) -> np.ndarray:
+    column = as_column(y, "y", len(as_table(X)))
+    rows = np.flatnonzero(is_present(column))
+    if not len(rows):
+        raise InputError(f"The target {column.name!r} is empty in every row. Choose another column.")
+    return rows
+
+
+def make_dataset(
+    X: Any, y: Any, task: str | None, groups: Any = None, time: Any = None, rows: np.ndarray | None = None
+) -> Dataset:
+    """Check the user's inputs and align them, on some rows or all. A column that names the groups is no feature."""
+    table = as_table(X)
+    names = column_names(table)
+    if len(set(names)) < len(names):
+        raise InputError(f"Two columns are named {pd.Index(names)[pd.Index(names).duplicated()][0]!r}. Rename one.")
+    whole = rows is None or len(rows) == len(table)
+    rows = np.arange(len(table)) if rows is None else rows
+    target = Target.of(as_column(y, "y", len(table)).iloc[rows], task)
+    structure = Structure(
+        len(rows),
+        None if target.classes is None else target.values,
+        None if groups is None else pd.factorize(_side_column(table, groups, "groups", rows))[0],
+        None if time is None else _time_order(_side_column(table, time, "time", rows)),
+    )
+    dataset = Dataset(table if whole else take(table, rows), names, target, structure)
+    return dataset.without([groups] if isinstance(groups, str) else [])

@@ -1,0 +1,106 @@
+"""A user's array or frame as one matrix of numbers, with categories as codes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from scipy import sparse
+
+from fitdoctor.errors import InputError
+
+
+def as_table(X: Any) -> Any:
+    """X itself if it is a frame, and otherwise a two-dimensional array."""
+    if sparse.issparse(X):
+        raise InputError("X is sparse. Pass X.toarray().")
+    if isinstance(X, pd.Series) or nw.dependencies.is_polars_series(X):
+        X = X.to_frame()
+    if not isinstance(X, pd.DataFrame) and not nw.dependencies.is_into_dataframe(X):
+        X = np.asarray(X)
+        X = X[:, None] if X.ndim == 1 else X
+        if X.ndim != 2:
+            raise InputError(f"X must be a table of rows and columns, and its shape is {X.shape}.")
+    if 0 in X.shape:
+        raise InputError(f"The table has no {'rows' if X.shape[0] == 0 else 'feature columns'}.")
+    return X
+
+
+def column_names(table: Any) -> list[str]:
+    if isinstance(table, np.ndarray):
+        return [f"x{column}" for column in range(table.shape[1])]
+    return [str(name) for name in (table if isinstance(table, pd.DataFrame) else nw.from_native(table)).columns]
+
+
+def take(table: Any, rows: np.ndarray | None = None, columns: Sequence[int] | None = None) -> Any:
+    """Rows and columns by position, as the same kind of table."""
+    if not isinstance(table, np.ndarray | pd.DataFrame):
+        return nw.from_native(table)[slice(None) if rows is None else rows, columns or slice(None)].to_native()
+    for axis, positions in enumerate((rows, columns)):
+        table = table if positions is None else table.take(positions, axis=axis)
+    return table
+
+
+def to_pandas(table: Any) -> pd.DataFrame:
+    if isinstance(table, np.ndarray):
+        return pd.DataFrame(table)
+    return table if isinstance(table, pd.DataFrame) else nw.from_native(table).to_pandas()
+
+
+def as_numbers(column: pd.Series) -> np.ndarray | None:
+    """The column as floats, dates as days, or None if it holds categories."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    if types.is_complex_dtype(column):
+        raise InputError(f"Column {column.name!r} holds complex numbers. Split it into real and imaginary parts.")
+    if column.dtype == object and types.infer_dtype(column) in ("date", "datetime"):
+        column = pd.to_datetime(column, utc=True)
+    if types.is_datetime64_any_dtype(column):
+        column = column - pd.Timestamp(0, tz="UTC" if column.dt.tz else None).as_unit("s")
+    if types.is_timedelta64_dtype(column):
+        column = column / pd.Timedelta(days=1)
+    try:
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError):
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Columns as numbers. A missing cell is NaN, and a category is its position in that column's `levels`."""
+
+    names: Sequence[str]
+    values: np.ndarray
+    levels: Mapping[int, Sequence[str]]
+
+    @classmethod
+    def of(cls, table: Any) -> "Features":
+        names = column_names(table)
+        frame = None if isinstance(table, np.ndarray) else to_pandas(table)
+        dtypes = [table.dtype] if frame is None else set(frame.dtypes)
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+            return cls(names, np.ascontiguousarray(table if frame is None else frame, dtype=float), {})
+        frame = to_pandas(table) if frame is None else frame
+        values, levels = np.empty(frame.shape), {}
+        for position, (_, column) in enumerate(frame.items()):
+            numbers = as_numbers(column)
+            if numbers is None:
+                codes, found = pd.factorize(column.astype("string"), sort=True)
+                numbers, levels[position] = np.where(codes < 0, np.nan, codes), list(found)
+            values[:, position] = numbers
+        return cls(names, values, levels)
+
+    @cached_property
+    def gappy(self) -> list[int]:
+        """The numeric columns that have a missing or infinite cell."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            totals = np.ones(len(self.values)) @ self.values
+        return [column for column in np.flatnonzero(~np.isfinite(totals)).tolist() if column not in self.levels]
+
+    @property
+    def needs_encoding(self) -> bool:
+        return bool(self.levels or self.gappy)

@@ -1,0 +1,97 @@
+"""The column to predict, and which task it sets."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from fitdoctor.errors import InputError, unknown_name
+from fitdoctor.tables.features import as_numbers
+
+TASKS = ("regression", "classification")
+# Whole numbers are class codes if there are at most this many distinct ones, each seen a few times on average.
+MAX_CODED_CLASSES = 10
+ROWS_PER_CODED_CLASS = 5
+MAX_CLASSES = 100
+
+
+def as_column(values: Any, what: str, rows: int) -> pd.Series:
+    """One value per row of the table, matched by position."""
+    name = getattr(values, "name", None)
+    if not isinstance(values, pd.Series):
+        array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+        if array.ndim == 2 and array.shape[1] == 1:
+            array, name = array[:, 0], next(iter(getattr(values, "columns", [])), None)
+        if array.ndim != 1:
+            raise InputError(f"{what} must be a single column, and its shape is {array.shape}.")
+        values = pd.Series(array)
+    if len(values) != rows:
+        raise InputError(f"X has {rows:,} rows and {what} has {len(values):,}. Give one value per row.")
+    return values.reset_index(drop=True).infer_objects().rename(what if name in (None, "") else str(name))
+
+
+def is_present(column: pd.Series) -> np.ndarray:
+    present = column.notna().to_numpy()
+    return present & np.isfinite(column.to_numpy(float, na_value=0)) if types.is_float_dtype(column) else present
+
+
+def _infer_task(column: pd.Series) -> str:
+    numbers = as_numbers(column)
+    if numbers is None:
+        return "classification"
+    distinct = pd.unique(numbers)
+    few = len(distinct) <= min(MAX_CODED_CLASSES, len(numbers) / ROWS_PER_CODED_CLASS)
+    return "classification" if len(distinct) == 2 or (few and not np.any(distinct % 1)) else "regression"
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """Numbers to predict, or class codes with the user's label for each."""
+
+    name: str
+    values: np.ndarray
+    classes: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, column: pd.Series, task: str | None) -> "Target":
+        name = str(column.name)
+        if task is not None and task not in TASKS:
+            raise unknown_name("task", task, TASKS)
+        if missing := np.count_nonzero(~is_present(column)):
+            raise InputError(f"{name} is missing in {missing:,} rows. Drop those rows first.")
+        if (task or _infer_task(column)) == "regression":
+            numbers = as_numbers(column.astype(object) if column.dtype == "category" else column)
+            if numbers is None:
+                text = column[pd.to_numeric(column, errors="coerce").isna()].iloc[0]
+                raise InputError(f"Regression needs a numeric target, and {name!r} holds {text!r}.")
+            return cls(name, numbers)
+        codes, found = pd.factorize(column.astype(object), sort=True)
+        if len(found) > MAX_CLASSES:
+            raise InputError(
+                f"{name!r} has {len(found):,} different values, and the limit is {MAX_CLASSES} classes. "
+                "If it is a quantity, make it numeric and use regression; otherwise merge the rare classes."
+            )
+        classes = found.infer_objects().to_numpy()
+        # Missing cells turn whole-number labels into floats.
+        if classes.dtype.kind == "f" and not np.any(classes % 1):
+            classes = classes.astype(np.int64)
+        return cls(name, codes, classes)
+
+    @property
+    def task(self) -> str:
+        return "regression" if self.classes is None else "classification"
+
+    def take(self, rows: np.ndarray) -> "Target":
+        return replace(self, values=self.values[rows])
+
+    def labels(self, rows: np.ndarray) -> np.ndarray:
+        """The rows' targets as the user gave them."""
+        return self.values[rows] if self.classes is None else self.classes[self.values[rows]]
+
+    def best_constant(self, rows: np.ndarray) -> np.ndarray:
+        """The rows' mean, or their share of each class."""
+        if self.classes is None:
+            return self.values[rows].mean()
+        return np.bincount(self.values[rows], minlength=len(self.classes)) / len(rows)

@@ -1,0 +1,151 @@
+"""`diagnose`, the main job, and `bias_variance`, its split of the loss alone."""
+
+import copy
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fitdoctor.metrics import metric_for
+from fitdoctor.models import spec
+from fitdoctor.models.selectors import columns_selected_by
+from fitdoctor.report.summary import summary
+from fitdoctor.report.wording import number
+from fitdoctor.storage.files import write_text
+from fitdoctor.sweep import Workers
+from fitdoctor.tables.audit import require_learnable
+from fitdoctor.tables.features import as_table, column_names
+from fitdoctor.workflow.examination import examine, own_contender
+from fitdoctor.workflow.holdout import take_in
+from fitdoctor.workflow.inputs import Seed, declared_task, prepare, seed_of
+from fitdoctor.workflow.record import record
+from fitdoctor.workflow.results import plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """The result of `diagnose`. It prints as the summary. `test_rows` are the sealed rows' positions in X."""
+
+    _record: dict[str, Any]
+    test_rows: np.ndarray
+
+    @property
+    def verdict(self) -> str:
+        """`underfit`, `overfit`, `both`, `good`, `no_signal` or `unclear`."""
+        return self._record["verdict"]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The contents of diagnosis.json."""
+        return copy.deepcopy(self._record)
+
+    def to_html(self) -> str:
+        """The report, as one page that needs no network."""
+        from fitdoctor.report.page import render
+
+        return render(self._record)
+
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        write_text(path, self.to_html())
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Where the loss goes: the floor, bias² and variance, against the baseline."""
+        from fitdoctor.report import charts
+
+        return charts.decomposition(self._record["decomposition"], self._record["baseline"], self._record["loss"], ax)
+
+    def __repr__(self) -> str:
+        return summary(self._record)
+
+
+def diagnose(
+    X: Any,
+    y: Any,
+    model: Any = None,
+    *,
+    groups: Any = None,
+    time: Any = None,
+    test_size: float = 0.2,
+    task: str | None = None,
+    metric: str | None = None,
+    drop: Collection[str] = (),
+    keep: Collection[str] = (),
+    random_state: Seed = 0,
+    n_jobs: int | None = -1,
+) -> Diagnosis:
+    """Say whether a model underfits or overfits this table, and how low its error could go.
+
+    `model` is an estimator, or text as for the command line's `--model`. With none, the built-in models are tuned
+    and one is chosen. `groups` and `time` are column names, or one value per row. `metric` is reported and decides
+    between candidates; the verdict always rests on the squared loss. `drop` names columns to leave out, and `keep`
+    columns to use whatever the audit finds.
+    """
+    seed, workers = seed_of(random_state), Workers(n_jobs)
+    built_in = isinstance(model, str) and spec.is_built_in(model)
+    estimator = None if built_in else spec.imported(model) if isinstance(model, str) else model
+    task = declared_task(estimator, metric, task)
+    intake = take_in(
+        X,
+        y,
+        task=task,
+        groups=groups,
+        time=time,
+        test_size=test_size,
+        drop=[drop] if isinstance(drop, str) else drop,
+        keep=[keep] if isinstance(keep, str) else keep,
+        selected=() if estimator is None else columns_selected_by(estimator, column_names(as_table(X))),
+        seed=seed,
+    )
+    dataset = intake.dataset
+    given = spec.built_in(model, dataset) if built_in else None if estimator is None else own_contender(estimator)
+    examination = examine(dataset, given, metric_for(metric, dataset.target.task), seed, workers)
+    return Diagnosis(record(intake, examination, chosen=given is None), intake.test_rows)
+
+
+@dataclass(frozen=True)
+class BiasVariance:
+    """A model's held-out squared loss in three parts that sum to it. `noise` is the floor, an upper bound."""
+
+    bias2: float
+    variance: float
+    noise: float
+    baseline: float
+    metric: str
+
+    @property
+    def loss(self) -> float:
+        return self.bias2 + self.variance + self.noise
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain(self) | {"loss": self.loss}
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from fitdoctor.report import charts
+
+        return charts.decomposition(self.to_dict(), self.baseline, self.metric, ax)
+
+    def __repr__(self) -> str:
+        parts = f"bias² {number(self.bias2)} + variance {number(self.variance)} + noise {number(self.noise)}"
+        return f"{self.metric} {number(self.loss)} = {parts}"
+
+
+def bias_variance(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    random_state: Seed = 0,
+    n_jobs: int | None = -1,
+) -> BiasVariance:
+    """Estimate from one table how the model's loss splits into bias², variance and noise. Every row is used."""
+    dataset, metric = prepare(model, X, y, None, groups, time)
+    require_learnable(dataset.target)
+    found = examine(dataset, own_contender(model), metric, seed_of(random_state), Workers(n_jobs), cv)
+    return BiasVariance(**plain(found.parts), baseline=float(found.constant.cv(metric.loss)[0]), metric=metric.name)
