@@ -38,7 +38,7 @@ def label(baseline: float, parts: Decomposition) -> str:
 
 def verdict(evidence: Evidence) -> str:
     """The verdict from estimates: `unclear` where they cannot carry it."""
-    proven = evidence.signal.low > 0
+    proven = evidence.signal.low > MIN_SIGNAL * evidence.baseline
     if not proven and evidence.signal.value < SUGGESTIVE_SIGNAL * evidence.baseline:
         return "no_signal"
     likely = label(evidence.baseline, evidence.parts)

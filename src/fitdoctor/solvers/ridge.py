@@ -142,7 +142,10 @@ def ridge(
             fitted = tall.scaling.polynomials(degree, weights[:, trusted], tall.y_mean)
         else:
             form = train.root_form(degree, scaled)
-            duals, trusted = solve_gram(form.root @ form.root.T, form.target, alphas[quick])
+            kernel = form.root @ form.root.T
+            # Centring leaves one direction empty. The target has no part in it, so filling it changes no solution.
+            kernel += kernel.trace() / len(kernel) ** 2
+            duals, trusted = solve_gram(kernel, form.target, alphas[quick])
             fitted = form.scaling.polynomials(degree, form.root.T @ duals[:, trusted], form.y_mean)
         if trusted.any():
             pending[quick[trusted]] = False

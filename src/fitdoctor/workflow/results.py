@@ -62,11 +62,15 @@ def statuses(sweep: Sweep) -> list[str]:
 def validation_curve(
     candidates: Sequence[Settings], columns: Any, metric: str, setting: str, chosen: int
 ) -> dict[str, Any]:
-    """The scores along one setting: for each of its values, those of the best candidate that has it."""
+    """The scores along one setting. Settings listed before it stay as chosen, and later ones are at their best."""
+    names = list(candidates[chosen])
+    held = {name: repr(candidates[chosen][name]) for name in names[: names.index(setting) if setting in names else 0]}
     values = {name: np.asarray(columns[name], dtype=float) for name in ("train", "cv", "low", "high")}
     badness = -values["cv"] if METRICS[metric].higher_is_better else values["cv"]
     leaders: dict[str, int] = {}
     for candidate in np.flatnonzero(~np.isnan(badness)).tolist():
+        if any(repr(candidates[candidate].get(name)) != value for name, value in held.items()):
+            continue
         key = repr(candidates[candidate].get(setting))
         if key not in leaders or badness[candidate] < badness[leaders[key]]:
             leaders[key] = candidate

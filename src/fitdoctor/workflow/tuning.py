@@ -38,7 +38,7 @@ class Tuning:
         return plain({"metric": self.metric, "best": self.best, "simplest": self.simplest, "table": table})
 
     def plot(self, ax: "Axes | None" = None, setting: str | None = None) -> "Axes":
-        """Training and validation scores along one setting, with the others at their best for each value."""
+        """Training and validation scores along one setting; by default the first that varies."""
         from fitdoctor.report import charts
 
         varied = [name for name in self.best if len({repr(each.get(name)) for each in self._candidates}) > 1]
