@@ -155,6 +155,13 @@ def test_too_many_terms_are_refused_with_their_count():
         fd.tune(fd.LinearRegressor(), *linear_table(30, 50), {"degree": [1, 5]})
 
 
-@parametrize_with_checks([fd.LinearRegressor(), fd.LinearRegressor(degree=2, alpha=0.01)])
+@parametrize_with_checks(
+    [
+        fd.LinearRegressor(),
+        fd.LinearRegressor(degree=2, alpha=0.01, l1_ratio=0.5),
+        fd.LinearClassifier(),
+        fd.LinearClassifier(degree=2, alpha=0.01, l1_ratio=1),
+    ]
+)
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)

@@ -73,7 +73,7 @@ def test_leave_one_out_with_groups_leaves_a_group_out():
 )
 def test_a_bad_cv_is_refused(cv, cause):
     with pytest.raises(fd.InputError, match=cause):
-        fd.tune(fd.LinearRegressor(), np.arange(10.0), np.arange(10.0), cv=cv)
+        fd.tune(fd.LinearRegressor(), np.arange(10.0), np.arange(10.0), {}, cv=cv)
 
 
 def test_split_is_seeded_stratified_and_complete():

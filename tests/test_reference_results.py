@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy.linalg import solve_triangular
+from sklearn.datasets import load_diabetes
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
@@ -126,3 +127,35 @@ def test_nist_sets_are_as_exact_as_plain_qr(name):
     digits = correct_digits(np.append(model.intercept_, model.coef_), certified)
     q, r = np.linalg.qr(PolynomialFeatures(problem["degree"]).fit_transform(X))
     assert digits >= max(correct_digits(solve_triangular(r, q.T @ y), certified) - 1, 7 if name == "Filip" else 0)
+
+
+def test_lasso_on_the_parabola():
+    table = on_the_parabola(l1_ratio=[1], alpha=[1e-4, 0.01, 0.1, 1]).table
+    assert list(table.nonzero) == [10, 3, 3, 2]
+    assert list(table.cv) == approx([0.994, 0.962, 0.974, 1.684], abs=5e-4)
+    weights = fitted_on_the_parabola(alpha=0.01, l1_ratio=1).coefficients().standardised
+    assert list(weights.index[weights != 0]) == ["x0", "x0^2", "x0^14"]
+    assert weights.abs().sum() == approx(3.2, abs=0.05)
+
+
+def test_elastic_net_on_the_parabola():
+    table = on_the_parabola(alpha=[0.01], l1_ratio=[0, 0.25, 0.5, 0.75, 1]).table
+    assert list(table.nonzero) == [15, 9, 7, 4, 3]
+    assert list(table.cv) == approx([0.970, 0.967, 0.965, 0.963, 0.962], abs=5e-4)
+
+
+def test_prostate_lasso():
+    X, y, train = prostate()
+    model = fd.LinearRegressor(alpha=0.2092, l1_ratio=1).fit(X[train], y[train])
+    weights = model.coefficients().weight
+    assert weights[weights != 0].to_dict() == approx(
+        {"lcavol": 0.533, "lweight": 0.169, "lbph": 0.002, "svi": 0.094}, abs=1e-3
+    )
+    assert fd.metrics.mse(y[~train], model.predict(X[~train])) == approx(0.479, abs=5e-4)
+
+
+def test_order_of_entry_on_diabetes():
+    X, y = load_diabetes(return_X_y=True, as_frame=True)
+    path = fd.tune(fd.LinearRegressor(l1_ratio=1), X, y, {"alpha": np.geomspace(0.01, 50, 1000)}).path
+    entry = path.apply(lambda weights: weights.index[weights != 0].max()).sort_values(ascending=False)
+    assert list(entry.index) == ["bmi", "s5", "bp", "s3", "sex", "s6", "s1", "s4", "s2", "age"]

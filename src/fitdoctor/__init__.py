@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fitdoctor import metrics as metrics
     from fitdoctor.errors import InputError as InputError
+    from fitdoctor.models.linear import LinearClassifier as LinearClassifier
     from fitdoctor.models.linear import LinearRegressor as LinearRegressor
     from fitdoctor.tables.read import read_table as read_table
     from fitdoctor.workflow.curves import learning_curve as learning_curve
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that the command line starts without numpy or scikit-learn.
 _MODULE_OF = {
     "InputError": "errors",
+    "LinearClassifier": "models.linear",
     "LinearRegressor": "models.linear",
     "bias_variance": "workflow.diagnosis",
     "diagnose": "workflow.diagnosis",

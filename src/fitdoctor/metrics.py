@@ -32,8 +32,8 @@ def _of_true_class(y: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
 
 
 def _brier(y: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    missed = probabilities - np.eye(probabilities.shape[2])[y][:, None, :]
-    return np.einsum("rmk,rmk->rm", missed, missed) * brier_scale(probabilities.shape[2])
+    squares = np.einsum("rmk,rmk->rm", probabilities, probabilities)
+    return np.maximum(squares - 2 * _of_true_class(y, probabilities) + 1, 0) * brier_scale(probabilities.shape[2])
 
 
 def _log(y: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

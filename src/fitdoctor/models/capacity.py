@@ -1,10 +1,11 @@
 """Which way each common setting moves a model's flexibility."""
 
-from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
-from fitdoctor.sweep import Settings
+import numpy as np
+
+from fitdoctor.sweep import Settings, Sweep
 
 # +1 where a larger value is more flexible, -1 where it is less. Earlier settings count first.
 FLEXIBILITY = {
@@ -44,18 +45,21 @@ def _amount(value: Any) -> float:
     return float(value) if isinstance(value, Real) else float("inf")  # None is "no limit"
 
 
-def complexity(candidates: Sequence[Settings], best: int) -> list[tuple[float, ...]]:
-    """A key per candidate that sorts from simple to flexible.
+def complexity(sweep: Sweep, best: int) -> list[tuple[float, ...]]:
+    """A key per candidate that sorts from simple to flexible: the degree, the terms in use, then the other settings.
 
-    Settings of unknown direction say nothing of simplicity, so candidates that differ in them from the best sort last.
+    Settings of unknown direction say nothing of simplicity, so candidates that differ in them from the best sort last,
+    and so do those that use more terms than it does.
     """
+    candidates, terms = sweep.candidates, np.nan_to_num(sweep.nonzero.mean(axis=0))
     names = list(dict.fromkeys(name for settings in candidates for name in settings))
     known = [name for plain in FLEXIBILITY for name in names if name.rpartition("__")[2] == plain]
 
-    def key(settings: Settings) -> tuple[float, ...]:
+    def key(settings: Settings, used: float) -> tuple[float, ...]:
         other = settings.keys() != candidates[best].keys() or any(
             repr(value) != repr(candidates[best][name]) for name, value in settings.items() if name not in known
         )
-        return (other, *(direction(name) * _amount(settings[name]) for name in known if name in settings))
+        amounts = [direction(name) * _amount(settings[name]) for name in known if name in settings]
+        return (other or used > terms[best], _amount(settings.get("degree", 0)), used, *amounts)
 
-    return [key(settings) for settings in candidates]
+    return [key(settings, used) for settings, used in zip(candidates, terms.tolist(), strict=True)]

@@ -13,20 +13,16 @@ from sklearn.ensemble import (
 )
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression, RidgeCV
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer, StandardScaler
 
 from fitdoctor.models.boosting import StagedFamily
-from fitdoctor.models.families import expand_grid, family_for
+from fitdoctor.models.families import family_for
 from fitdoctor.models.foreign import ForeignFamily
-from fitdoctor.models.linear import LinearRegressor
-from fitdoctor.solvers.terms import term_count
+from fitdoctor.models.linear import LinearClassifier, LinearRegressor
+from fitdoctor.models.linear_search import AUTO
 from fitdoctor.sweep import Family, Settings
 from fitdoctor.tables.dataset import Dataset
-
-MAX_SEARCHED_TERMS = 500
-MAX_SEARCHED_DEGREE = 10
-ALPHAS = np.logspace(-6, 3, 28)
 
 
 def _encoded(model: Any, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> Family:
@@ -46,17 +42,18 @@ class Contender:
     grid: Mapping[str, Any]
     engine: Callable[[Any, Sequence[Settings], Dataset, int], Family] = family_for
 
-    def family(self, dataset: Dataset, seed: int, candidates: Sequence[Settings] | None = None) -> Family:
-        return self.engine(self.model, candidates or expand_grid(self.model, self.grid), dataset, seed)
+    def family(self, dataset: Dataset, seed: int, candidates: Sequence[Settings]) -> Family:
+        return self.engine(self.model, candidates, dataset, seed)
 
 
 def linear(dataset: Dataset) -> Contender:
-    if dataset.target.classes is not None:
-        model = Pipeline([("scale", StandardScaler()), ("logistic", LogisticRegression(max_iter=1000))])
-        return Contender("logistic", model, {"logistic__C": [0.01, 0.1, 1, 10, 100]}, _encoded)
-    degrees = range(2, MAX_SEARCHED_DEGREE + 1)
-    affordable = [degree for degree in degrees if term_count(dataset.encoded_width, degree) <= MAX_SEARCHED_TERMS]
-    return Contender("ridge", LinearRegressor(), {"degree": [1, *affordable], "alpha": ALPHAS})
+    """Ridge, lasso and elastic net in one search, since they share their sums."""
+    model = LinearRegressor() if dataset.target.classes is None else LinearClassifier()
+    return Contender("linear", model, {"degree": AUTO, "l1_ratio": AUTO, "alpha": AUTO})
+
+
+def penalty_name(l1_ratio: float) -> str:
+    return "ridge" if l1_ratio == 0 else "lasso" if l1_ratio == 1 else "elastic_net"
 
 
 def boosting(dataset: Dataset) -> Contender:

@@ -9,7 +9,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 
 from fitdoctor.errors import InputError, unknown_name
 from fitdoctor.models.foreign import ForeignFamily, first_line
-from fitdoctor.models.linear import LinearRegressor
+from fitdoctor.models.linear import LinearClassifier, LinearRegressor
 from fitdoctor.models.linear_family import LinearFamily
 from fitdoctor.sweep import Family, Settings
 from fitdoctor.tables.dataset import Dataset
@@ -48,8 +48,12 @@ def expand_grid(model: Any, grid: Grid) -> list[Settings]:
     return [dict(zip(grid, combination, strict=True)) for combination in product(*options)]
 
 
+def is_linear(model: Any) -> bool:
+    # A subclass may fit differently, so only the built-in classes themselves take the fast engine.
+    return type(model) in (LinearRegressor, LinearClassifier)
+
+
 def family_for(model: Any, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> Family:
-    # A subclass may fit differently, so only the built-in class itself takes the fast engine.
-    if type(model) is LinearRegressor:
+    if is_linear(model):
         return LinearFamily(model, candidates, dataset)
     return ForeignFamily(model, candidates, dataset, seed)

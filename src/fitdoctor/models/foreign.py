@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from fitdoctor.plan import Plan, Split
-from fitdoctor.sweep import Block, Fits, Request, Settings
+from fitdoctor.sweep import NOT_CONVERGED, Block, Fits, Request, Settings
 from fitdoctor.tables.dataset import Dataset
 from fitdoctor.tables.encode import Encoder
 from fitdoctor.tables.features import take
@@ -102,7 +102,7 @@ class ForeignFamily:
         model = configured(self.model, self.candidates[candidates[-1]], (self.seed + position) % 2**31)
         model.fit(inputs(train), self.dataset.target.labels(train))
         slow = any(warning.category.__name__ == "ConvergenceWarning" for warning in caught)
-        cautions = dict.fromkeys(candidates, "did not converge") if slow else {}
+        cautions = dict.fromkeys(candidates, NOT_CONVERGED) if slow else {}
         predict, outputs = self._readers(model, inputs, candidates)
         return Fits(position, candidates, predict, outputs=outputs, cautions=cautions)
 

@@ -1,17 +1,23 @@
-"""Polynomial regression with an optional penalty."""
+"""Linear and logistic models of polynomial terms, with ridge, lasso and elastic-net penalties."""
 
+import warnings
+from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fitdoctor.errors import InputError
+from fitdoctor.solvers.lasso import lasso
+from fitdoctor.solvers.logistic import logistic, probabilities
 from fitdoctor.solvers.ridge import ridge
 from fitdoctor.solvers.terms import term_count, term_names
-from fitdoctor.solvers.training_set import TrainingSet
+from fitdoctor.solvers.training_set import Polynomials, TrainingSet
 from fitdoctor.sweep import Settings
 
 MAX_TERMS = 10_000
@@ -28,8 +34,6 @@ def check_settings(settings: Settings) -> None:
         raise InputError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio!r}.")
     if not isinstance(scale, bool | np.bool_):
         raise InputError(f"scale must be True or False, not {scale!r}.")
-    if l1_ratio and alpha:
-        raise InputError("Only ridge is available: set l1_ratio to 0.")
 
 
 def check_term_count(features: int, degree: int) -> None:
@@ -40,15 +44,25 @@ def check_term_count(features: int, degree: int) -> None:
         )
 
 
-class LinearRegressor(RegressorMixin, BaseEstimator):
-    """Minimises RSS/(2n) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²) over polynomial terms.
+def fit_path(
+    train: TrainingSet, classes: int | None, degree: int, alphas: np.ndarray, l1_ratio: float, scale: bool
+) -> Iterator[tuple[np.ndarray, Polynomials, np.ndarray]]:
+    """Fit every alpha with the solver that suits it. Yields positions in `alphas`, their fits, and which converged."""
+    sparse = (alphas > 0) & (l1_ratio > 0)
+    for chosen, ratio in ((np.flatnonzero(sparse), l1_ratio), (np.flatnonzero(~sparse), 0.0)):
+        if not len(chosen):
+            continue
+        if classes is not None:
+            yield chosen, *logistic(train, classes, degree, alphas[chosen], ratio, scale)
+        elif ratio:
+            yield chosen, *lasso(train, degree, alphas[chosen], ratio, scale)
+        else:
+            for positions, fitted in ridge(train, degree, alphas[chosen], scale):
+                yield chosen[positions], fitted, np.ones(len(positions), dtype=bool)
 
-    Terms up to `degree` are expanded first and, with `scale`, standardised on the training rows.
-    The intercept is never penalised. scikit-learn's `Ridge(a)` is `alpha = a / n`.
 
-    After `fit`, `coef_` and `intercept_` are in the user's units, `standardised_coef_` is per standard
-    deviation of each term, and `coefficients()` shows both by term name.
-    """
+class LinearModel(BaseEstimator):
+    """What the two linear estimators share."""
 
     def __init__(self, degree: int = 1, alpha: float = 0.0, l1_ratio: float = 0.0, scale: bool = True) -> None:
         self.degree = degree
@@ -56,28 +70,78 @@ class LinearRegressor(RegressorMixin, BaseEstimator):
         self.l1_ratio = l1_ratio
         self.scale = scale
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def _fit(self, x: np.ndarray, y: np.ndarray, classes: int | None) -> Self:
         check_settings(self.get_params())
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True)
-        check_term_count(X.shape[1], self.degree)
-        train = TrainingSet.whole(X, y.astype(float), self.degree)
+        check_term_count(x.shape[1], self.degree)
+        train, alphas = TrainingSet.whole(x, y, self.degree), np.array([float(self.alpha)])
         with np.errstate(over="ignore", invalid="ignore"):
-            ((_, fitted),) = ridge(train, self.degree, np.array([float(self.alpha)]), self.scale)
-            self.coef_, self.intercept_ = fitted.weights[:, 0], float(fitted.intercepts[0])
-            if fitted.basis is not None:
-                self.coef_, constant = fitted.basis.to_monomials(self.coef_, self.degree)
-                self.intercept_ += constant
+            try:
+                ((_, fitted, converged),) = fit_path(train, classes, self.degree, alphas, self.l1_ratio, self.scale)
+            except OverflowError as error:
+                raise InputError(f"Cannot fit: {error}.") from error
+            weights, intercepts = fitted.in_monomials()
+            self.coef_, self.intercept_ = weights[:, 0].T, intercepts[0]
             self.standardised_coef_ = self.coef_ * train.deviations(self.degree)
-        self.polynomials_ = fitted
+        self.polynomials_, self.converged_ = fitted, bool(converged[0])
+        if not self.converged_:
+            message = "The fit did not converge. Raise alpha, lower the degree, or use scale=True."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         return self.polynomials_.evaluate(validate_data(self, X, dtype=np.float64, reset=False))[:, 0]
 
     def coefficients(self) -> pd.DataFrame:
-        """A row per term: its `weight` in the user's units, and `standardised`."""
+        """A row per term, and per class if there are over two: its `weight` in the user's units, and `standardised`."""
         check_is_fitted(self)
         features = getattr(self, "feature_names_in_", [f"x{column}" for column in range(self.n_features_in_)])
-        terms = pd.Index(term_names(list(features), self.polynomials_.degree), name="term")
-        return pd.DataFrame({"weight": self.coef_, "standardised": self.standardised_coef_}, index=terms)
+        index = pd.Index(term_names(list(features), self.polynomials_.degree), name="term")
+        if self.coef_.size > len(index):
+            index = pd.MultiIndex.from_product([self.classes_, index], names=["class", "term"])
+        return pd.DataFrame({"weight": self.coef_.ravel(), "standardised": self.standardised_coef_.ravel()}, index)
+
+
+class LinearRegressor(RegressorMixin, LinearModel):
+    """Minimises RSS/(2n) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²) over polynomial terms.
+
+    Terms up to `degree` are expanded first and, with `scale`, standardised on the training rows. The intercept is
+    never penalised. `alpha` is on the scale of scikit-learn's `Lasso`; its `Ridge(a)` is `alpha = a / n`.
+
+    After `fit`, `coef_` and `intercept_` are in the user's units, `standardised_coef_` is per standard deviation of
+    each term, and `coefficients()` shows both by term name. A fit that fails to converge warns, and sets `converged_`.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True)
+        return self._fit(X, y.astype(float), None)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._scores(X)
+
+
+class LinearClassifier(ClassifierMixin, LinearModel):
+    """Minimises mean log loss, binary or multinomial, plus the penalty of `LinearRegressor`, with the same settings.
+
+    scikit-learn's `LogisticRegression(C)` is `alpha = 1 / (C·n)`. `coef_` has one row for two classes, and otherwise
+    a row per class. With no penalty on separable classes, the weights grow until the loss is next to zero, and stop.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y holds only one class. A classifier needs at least two.")
+        return self._fit(X, codes, len(self.classes_))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return np.ascontiguousarray(probabilities(self._scores(X)))
+
+    def predict(self, X: Any) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]

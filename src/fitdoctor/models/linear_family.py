@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitdoctor.models.linear import LinearRegressor, check_settings, check_term_count
+from fitdoctor.models.linear import LinearModel, check_settings, check_term_count, fit_path
 from fitdoctor.plan import Plan, Split
 from fitdoctor.solvers.leave_one_out import leave_one_out
-from fitdoctor.solvers.ridge import ridge
+from fitdoctor.solvers.logistic import probabilities
 from fitdoctor.solvers.terms import term_count
-from fitdoctor.solvers.training_set import Design, Fold, TrainingSet
-from fitdoctor.sweep import Block, Fits, Request, Settings
+from fitdoctor.solvers.training_set import Design, Fold, Polynomials, TrainingSet
+from fitdoctor.sweep import NOT_CONVERGED, Block, Fits, Request, Settings
 from fitdoctor.tables.dataset import Dataset
 from fitdoctor.tables.encode import Encoder
 
@@ -23,6 +23,7 @@ class Path(NamedTuple):
     """Candidates that differ only in alpha."""
 
     degree: int
+    l1_ratio: float
     scale: bool
     candidates: np.ndarray
     alphas: np.ndarray
@@ -39,15 +40,22 @@ def _row_sets(splits: Sequence[Split]) -> Iterator[np.ndarray]:
 class LinearFamily:
     releases_gil = True
 
-    def __init__(self, model: LinearRegressor, candidates: Sequence[Settings], dataset: Dataset) -> None:
+    def __init__(self, model: LinearModel, candidates: Sequence[Settings], dataset: Dataset) -> None:
         self.candidates, self.y, self.features = candidates, dataset.target.values, dataset.features
-        members: dict[tuple[int, bool], dict[int, float]] = defaultdict(dict)
+        self.classes = None if dataset.target.classes is None else len(dataset.target.classes)
+        members: dict[tuple[int, float, bool], dict[int, float]] = defaultdict(dict)
         defaults = model.get_params()
         for candidate, changes in enumerate(candidates):
             check_settings(settings := defaults | changes)
-            members[int(settings["degree"]), bool(settings["scale"])][candidate] = float(settings["alpha"])
+            key = int(settings["degree"]), float(settings["l1_ratio"]), bool(settings["scale"])
+            members[key][candidate] = float(settings["alpha"])
         self.paths = [Path(*key, np.array(list(of)), np.array(list(of.values()))) for key, of in members.items()]
         check_term_count(dataset.encoded_width, max(path.degree for path in self.paths))
+
+    @property
+    def _closed_form(self) -> list[Path]:
+        """The paths whose leave-one-out errors need no refits."""
+        return [path for path in self.paths if self.classes is None and path.l1_ratio == 0]
 
     def blocks(self, plan: Plan, cores: int) -> list[Block]:
         """For each repeat, a run of whole folds per core."""
@@ -56,7 +64,7 @@ class LinearFamily:
         for repeat in repeats:
             sharing = [split for _, split in repeat]
             folds = [dict(fold) for _, fold in groupby(repeat, key=lambda item: id(item[1].validation))]
-            runs = 1 if sharing[0].leaves_one_out else min(cores, len(folds))
+            runs = 1 if sharing[0].leaves_one_out and self._closed_form else min(cores, len(folds))
             for run in np.array_split(np.arange(len(folds)), runs):
                 splits = {position: split for fold in run for position, split in folds[fold].items()}
                 blocks.append(Block(splits, range(len(self.candidates)), sharing))
@@ -69,22 +77,25 @@ class LinearFamily:
             by_encoder[Encoder.learn(self.features, rows)][position] = split
         for encoder, splits in by_encoder.items():
             x = encoder.encode(self.features)
-            closed_form = request.losses == ("mse",) and not request.keep_predictions and len(splits) > 2
-            if closed_form and all(split.leaves_one_out for split in splits.values()):
+            mse_only, paths = request.losses == ("mse",), self.paths
+            if mse_only and not request.keep_predictions and all(split.leaves_one_out for split in splits.values()):
                 yield from self._fit_leaving_one_out(x, splits)
-            else:
-                yield from self._fit_folds(x, splits, block.sharing, self.paths, request.losses == ("mse",))
+                paths = [path for path in paths if path.l1_ratio > 0]
+            if paths:
+                yield from self._fit_folds(x, splits, block.sharing, paths, mse_only)
 
     def _fit_leaving_one_out(self, x: np.ndarray, splits: Mapping[int, Split]) -> Iterator[Fits]:
-        for path in self.paths:
+        for path in self._closed_form:
             try:
                 train, validation = leave_one_out(x, self.y, path.degree, path.alphas, path.scale)
             except OverflowError:
                 train = validation = np.full((len(x), len(path.alphas)), np.nan)
+            terms = term_count(int(np.count_nonzero(np.ptp(x, axis=0))), path.degree)
             for position, split in splits.items():
                 row = split.validation[0]
                 known = np.isfinite(validation[row])
-                yield Fits(position, path.candidates[known], known_mse=(train[row, known], validation[row, known]))
+                errors = train[row, known], validation[row, known]
+                yield Fits(position, path.candidates[known], known_mse=errors, nonzero=np.full(known.sum(), terms))
                 if not known.all():
                     rest = path._replace(candidates=path.candidates[~known], alphas=path.alphas[~known])
                     yield from self._fit_folds(x, {position: split}, [split], [rest], mse_only=True)
@@ -107,15 +118,21 @@ class LinearFamily:
             train = TrainingSet(fold, split.train)
             for path in paths:
                 try:
-                    solved = list(ridge(train, path.degree, path.alphas, path.scale))
+                    solved = list(fit_path(train, self.classes, path.degree, path.alphas, path.l1_ratio, path.scale))
                 except OverflowError as error:
                     yield Fits(position, path.candidates, failure=str(error))
                     continue
-                for members, fitted in solved:
+                for members, fitted, converged in solved:
                     yield Fits(
                         position,
                         path.candidates[members],
-                        partial(fitted.evaluate, x),
+                        partial(self._predict, fitted, x),
                         known_mse=train.squared_errors(fitted) if mse_only else None,
-                        nonzero=np.count_nonzero(fitted.weights, axis=0),
+                        in_chunks=True,
+                        nonzero=fitted.nonzero,
+                        cautions=dict.fromkeys(path.candidates[members[~converged]].tolist(), NOT_CONVERGED),
                     )
+
+    def _predict(self, fitted: Polynomials, x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        scores = fitted.evaluate(x, rows)
+        return scores if self.classes is None else probabilities(scores)

@@ -12,10 +12,11 @@ from fitdoctor.models import catalog
 from fitdoctor.models.catalog import Contender
 from fitdoctor.models.families import expand_grid
 from fitdoctor.models.foreign import configured, first_line
+from fitdoctor.models.linear_search import is_auto
 from fitdoctor.sweep import Settings
 from fitdoctor.tables.dataset import Dataset
 
-BUILT_IN = ("linear", "ridge", "logistic", "boosting")
+BUILT_IN = ("linear", "ridge", "lasso", "elastic_net", "logistic", "boosting")
 
 
 def _value(text: str) -> Any:
@@ -32,21 +33,28 @@ def _settings(text: str) -> Settings:
     return {name.strip(): _value(value.strip()) for name, _, value in pairs}
 
 
+def _name(spec: str) -> str:
+    return spec.partition(":")[0].replace("-", "_").replace("elasticnet", "elastic_net")
+
+
 def is_built_in(spec: str) -> bool:
-    return spec.partition(":")[0] in BUILT_IN
+    return _name(spec) in BUILT_IN
 
 
 def built_in(spec: str, dataset: Dataset) -> Contender:
-    """A built-in model. Settings that the text leaves open are tuned, but for a linear model's degree."""
-    name, _, text = spec.partition(":")
+    """A built-in model. Its penalty or size is tuned unless the text gives it, and so is any setting given as auto."""
+    name, text = _name(spec), spec.partition(":")[2]
     if name == "logistic" and dataset.target.classes is None:
         raise InputError("logistic predicts classes, and this target is a quantity. Use linear or ridge.")
     contender = catalog.boosting(dataset) if name == "boosting" else catalog.linear(dataset)
     settings = _settings(text)
     expand_grid(contender.model, {setting: [value] for setting, value in settings.items()})
-    fixed = {"degree", *settings, *(["alpha"] if name == "linear" else [])}
+    if name != "boosting":
+        mix = {"lasso": 1.0, "elastic_net": 0.5}.get(name, 0.0)
+        settings = {"degree": 1, "l1_ratio": mix} | ({"alpha": 0.0} if name == "linear" else {}) | settings
+    fixed = {setting: value for setting, value in settings.items() if not is_auto(value)}
     grid = {setting: values for setting, values in contender.grid.items() if setting not in fixed}
-    model = configured(contender.model, settings)
+    model = configured(contender.model, fixed)
     if name == "boosting" and "max_iter" in settings:
         grid["max_iter"] = [settings["max_iter"]]
     return replace(contender, name=name, model=model, grid=grid)

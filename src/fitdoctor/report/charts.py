@@ -14,6 +14,8 @@ BLUE, ORANGE, GREEN, GREY, LIGHT = "#0072B2", "#D55E00", "#009E73", "#555555", "
 # A score this many times the best runs off the chart, where it would flatten the rest.
 MAX_HEIGHT = 4
 LOG_AXIS_RATIO = 15
+MAX_PATHS = 200
+STYLES = [(colour, style) for style in ("-", "--") for colour in (BLUE, ORANGE, GREEN)]
 
 Points = Sequence[Mapping[str, Any]]
 
@@ -62,22 +64,56 @@ def _legend(ax: Axes) -> None:
     )
 
 
+def _scale_for(ax: Axes, x: np.ndarray) -> None:
+    positive = x[x > 0]
+    if len(positive) and x.min() >= 0 and positive.max() > LOG_AXIS_RATIO * positive.min():
+        if x.min() > 0:
+            ax.set_xscale("log")
+            ax.xaxis.set_major_locator(LogLocator(numticks=7, subs=(1,) if x.max() > 200 * x.min() else (1, 2, 5)))
+        else:
+            ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())))
+            ax.xaxis.get_major_locator().set_params(numticks=7)  # type: ignore[call-arg]
+        ax.xaxis.set_minor_locator(NullLocator())
+        ax.xaxis.set_major_formatter(FuncFormatter(_tick))
+    elif not np.any(x % 1):
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def weight_paths(
+    alphas: np.ndarray, names: Sequence[str], weights: np.ndarray, chosen: float | None, ax: Axes | None = None
+) -> Axes:
+    """The weights that are largest at the chosen penalty are named, and the rest are grey."""
+    ax = _axes(ax)
+    _scale_for(ax, alphas)
+    at_choice = np.abs(weights[np.abs(alphas - (chosen or 0)).argmin()])
+    order = np.lexsort((-np.abs(weights).max(axis=0), -at_choice))[:MAX_PATHS]
+    marker = "o" if len(alphas) == 1 else ""
+    ax.plot(alphas, weights[:, order[len(STYLES) :]], color=LIGHT, linewidth=0.7, marker=marker)
+    named = zip(order, STYLES, strict=False)
+    lines = [
+        ax.plot(alphas, weights[:, each], color=c, linestyle=style, marker=marker)[0] for each, (c, style) in named
+    ]
+    if chosen is not None:
+        ax.axvline(chosen, color=GREY, linewidth=0.8)
+    if at_choice.max() > 0:
+        ax.set_ylim(*np.clip(ax.get_ylim(), -MAX_HEIGHT * at_choice.max(), MAX_HEIGHT * at_choice.max()))
+    counts = ax.secondary_xaxis("top")
+    marked = np.unique(np.linspace(0, len(alphas) - 1, 7).round().astype(int))
+    counts.set_xticks(alphas[marked], [str(count) for count in np.count_nonzero(weights[marked], axis=1)])
+    counts.xaxis.set_minor_locator(NullLocator())
+    counts.set_xlabel("weights that are not zero")
+    ax.set(xlabel="alpha", ylabel="standardised weight")
+    for text in ax.legend(lines, [names[each] for each in order[: len(lines)]], fontsize="small").get_texts():
+        text.set_parse_math(False)
+    return ax
+
+
 def validation_curve(curve: Mapping[str, Any], metric: str, ax: Axes | None = None, floor: float | None = None) -> Axes:
     ax = _axes(ax)
     values = [point["value"] for point in curve["points"]]
     if all(type(value) in (int, float) for value in values):
         x = np.array(values, dtype=float)
-        positive = x[x > 0]
-        if len(positive) and x.min() >= 0 and positive.max() > LOG_AXIS_RATIO * positive.min():
-            if x.min() > 0:
-                ax.set_xscale("log")
-                ax.xaxis.set_major_locator(LogLocator(numticks=7, subs=(1,) if x.max() > 200 * x.min() else (1, 2, 5)))
-            else:
-                ax.set_xscale("symlog", linthresh=positive.min())
-            ax.xaxis.set_minor_locator(NullLocator())
-            ax.xaxis.set_major_formatter(FuncFormatter(_tick))
-        elif not np.any(x % 1):
-            ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        _scale_for(ax, x)
     else:
         x = np.arange(len(values))
         ax.set_xticks(x, [str(value) for value in values], parse_math=False)

@@ -19,7 +19,7 @@ def summary(record: Record) -> str:
     lines += [""]
     task = f"{record['target']['name']}, taken as {wording.task_text(record)} (change with --task)"
     lines += _wrapped(f"Target  {task}, from {columns:,} column{'s' * (columns != 1)}", hang=" " * 8)
-    lines += _wrapped(f"Model   {wording.model_text(model)}, {origin}", hang=" " * 8)
+    lines += _wrapped(f"Model   {wording.model_text(record, model)}, {origin}", hang=" " * 8)
     for metric in wording.shown_metrics(record):
         lines += ["", *_wrapped(wording.score_heading(record, metric))]
         lines += [f"  {label:<38}{value}" for label, value in wording.score_rows(record, metric)]

@@ -11,6 +11,8 @@ Record = Mapping[str, Any]
 MODEL_NAMES = {
     "linear": "linear model",
     "ridge": "ridge regression",
+    "lasso": "lasso regression",
+    "elastic_net": "elastic-net regression",
     "logistic": "logistic regression",
     "boosting": "boosted trees",
 }
@@ -62,13 +64,28 @@ def printable(text: str) -> str:
 
 
 def settings_text(settings: Mapping[str, Any]) -> str:
-    shown = [f"{name}={f'{value:.3g}' if isinstance(value, float) else value}" for name, value in settings.items()]
-    return ", ".join(shown) or "as given"
+    def shown(value: Any) -> Any:
+        # A mix just short of 1 is no lasso, and must not be rounded to one.
+        return (
+            f"{value:.{2 - math.floor(math.log10(1 - value)) if 0.99 < value < 1 else 3}g}"
+            if isinstance(value, float)
+            else value
+        )
+
+    return ", ".join(f"{name}={shown(value)}" for name, value in settings.items()) or "as given"
 
 
-def model_text(model: Record) -> str:
-    name = MODEL_NAMES.get(model["name"]) or model["name"]
-    settings = settings_text(model["tuned"] or model["params"])
+def model_name(record: Record, name: str) -> str:
+    text = MODEL_NAMES.get(name, name)
+    for_classes = record["task"] == "classification" and name in ("ridge", "lasso", "elastic_net")
+    return text.replace("regression", "logistic regression") if for_classes else text
+
+
+def model_text(record: Record, model: Record) -> str:
+    name, shown = model_name(record, model["name"]), model["tuned"] or model["params"]
+    if model["name"] in ("ridge", "lasso"):
+        shown = {setting: value for setting, value in shown.items() if setting != "l1_ratio"}
+    settings = settings_text(shown)
     return name if settings == "as given" or len(settings) > 80 else f"{name} ({settings})"
 
 
@@ -118,7 +135,8 @@ def advice(record: Record) -> str:
     rival = min(record["candidates"], key=lambda each: each["cv"]["value"], default=None)
     own = record["model"]["cv"]["value"]
     if rival and record["verdict"] in ("underfit", "overfit", "both") and rival["cv"]["value"] < 0.9 * own:
-        text += f" On the same folds, {model_text(rival)} had {1 - rival['cv']['value'] / own:.0%} less squared error."
+        gain = 1 - rival["cv"]["value"] / own
+        text += f" On the same folds, {model_text(record, rival)} had {gain:.0%} less squared error."
     return text
 
 

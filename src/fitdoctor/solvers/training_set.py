@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fitdoctor.solvers.kernels import kernel
 from fitdoctor.solvers.moments import CHUNK_CELLS, Atoms, Moments, SharedMoments
 from fitdoctor.solvers.terms import Chebyshev, monomials, term_count
 
@@ -14,6 +15,7 @@ EPS = float(np.finfo(float).eps)
 CONSTANT_TOLERANCE = 8 * EPS
 # A squared error taken from cross-products is kept if cancellation left it about ten digits.
 MAX_CANCELLATION = 1e5
+TRANSPOSE_CELLS = 30_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,18 @@ class Polynomials:
     weights: np.ndarray  # (terms, models), or (terms, models, classes)
     intercepts: np.ndarray
     basis: Chebyshev | None = None  # None for monomials in the user's units
+
+    def in_monomials(self) -> tuple[np.ndarray, np.ndarray]:
+        """Weights and intercepts in the user's units."""
+        if self.basis is None:
+            return self.weights, self.intercepts
+        weights, constant = self.basis.to_monomials(self.weights[:, 0], self.degree)
+        return weights[:, None], self.intercepts + constant
+
+    @property
+    def nonzero(self) -> np.ndarray:
+        """How many terms each model uses."""
+        return np.count_nonzero(self.weights if self.weights.ndim == 2 else self.weights.any(axis=2), axis=0)
 
     def evaluate(self, x: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         count = len(x) if rows is None else len(rows)
@@ -46,6 +60,12 @@ class Scaling:
     mean: np.ndarray
     deviation: np.ndarray
     scaled: bool
+
+    @classmethod
+    def applied_to(cls, columns: np.ndarray, scaled: bool) -> "Scaling":
+        """Learn it from (terms, rows), and standardise those in place."""
+        mean, deviation = standardise_rows(columns, scaled)
+        return cls(mean, deviation, scaled)
 
     def __post_init__(self) -> None:
         if not np.isfinite(self.deviation).all():
@@ -74,15 +94,32 @@ class Scaling:
         return Polynomials(degree, unscaled, level - at_mean.reshape(weights.shape[1:]), basis)
 
 
-def standardise(terms: np.ndarray, scaled: bool) -> tuple[Scaling, np.ndarray]:
-    """The varying terms, centred and perhaps scaled, in a new array."""
-    centred = terms - terms[0]
-    offset = centred.mean(axis=0)
-    centred -= offset
-    scaling = Scaling(terms[0] + offset, np.sqrt(np.einsum("rt,rt->t", centred, centred) / len(terms)), scaled)
-    centred = scaling.of_varying(centred)
-    centred /= scaling.divisor
-    return scaling, centred
+@kernel
+def standardise_rows(terms: np.ndarray, scaled: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Centre and perhaps scale each row in place, moving those that vary to the front. Returns means and deviations."""
+    width, count = terms.shape
+    means, deviations = np.empty(width), np.empty(width)
+    kept = 0
+    for term in range(width):
+        values, into = terms[term], terms[kept]
+        first, offset, squares = values[0], 0.0, 0.0
+        for row in range(count):
+            values[row] -= first
+        for row in range(count):
+            offset += values[row]
+        offset /= count
+        for row in range(count):
+            squares += (values[row] - offset) ** 2
+        means[term], deviations[term] = first + offset, np.sqrt(squares / count)
+        if deviations[term] > CONSTANT_TOLERANCE * abs(means[term]):
+            factor = 1 / deviations[term] if scaled else 1.0
+            for row in range(count):
+                values[row] = (values[row] - offset) * factor
+            if kept < term:
+                for row in range(count):
+                    into[row] = values[row]
+            kept += 1
+    return means, deviations
 
 
 @dataclass(frozen=True)
@@ -108,8 +145,10 @@ class RootForm:
 
     @classmethod
     def from_rows(cls, terms: np.ndarray, y: np.ndarray, scaled: bool) -> "RootForm":
-        scaling, centred = standardise(terms, scaled)
-        centred /= np.sqrt(len(y))
+        columns = np.array(terms.T, order="C")
+        scaling = Scaling.applied_to(columns, scaled)
+        centred = columns[: len(scaling.varying)].T
+        centred *= 1 / np.sqrt(len(y))
         y_mean = y[0] + (y - y[0]).mean()
         return cls(scaling, y_mean, centred, (y - y_mean) / np.sqrt(len(y)), len(y))
 
@@ -192,6 +231,16 @@ class TrainingSet:
         gram *= unit[:, None]
         cross = moments.scatter[-1, scaling.varying] * unit / np.sqrt(moments.count)
         return GramForm(scaling, moments.mean[-1], variances[-1], gram, cross)
+
+    def columns(self, degree: int, scaled: bool) -> tuple[Scaling, np.ndarray]:
+        """A row of ones, then each varying term as a contiguous row, centred and perhaps scaled."""
+        columns = np.empty((1 + self.terms(degree), len(self.rows)))
+        columns[0] = 1
+        step = max(TRANSPOSE_CELLS // len(columns), 256)
+        for start in range(0, len(self.rows), step):
+            columns[1:, start : start + step] = monomials(self.design.x[self.rows[start : start + step]], degree).T
+        scaling = Scaling.applied_to(columns[1:], scaled)
+        return scaling, columns[: 1 + len(scaling.varying)]
 
     def root_form(self, degree: int, scaled: bool) -> RootForm:
         if not self.is_tall(degree):

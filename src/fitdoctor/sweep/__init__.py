@@ -1,8 +1,19 @@
 """Sweeps: the losses of candidates × splits, and the running of the fits that fill them."""
 
-from fitdoctor.sweep.family import Block, Family, Fits, Request, Settings
+from fitdoctor.sweep.family import NOT_CONVERGED, Block, Family, Fits, Request, Settings
 from fitdoctor.sweep.filling import fill, of_predictions
 from fitdoctor.sweep.results import Sweep
 from fitdoctor.sweep.workers import Workers
 
-__all__ = ["Block", "Family", "Fits", "Request", "Settings", "Sweep", "Workers", "fill", "of_predictions"]
+__all__ = [
+    "NOT_CONVERGED",
+    "Block",
+    "Family",
+    "Fits",
+    "Request",
+    "Settings",
+    "Sweep",
+    "Workers",
+    "fill",
+    "of_predictions",
+]

@@ -8,6 +8,8 @@ import numpy as np
 
 from fitdoctor.plan import Plan, Split
 
+NOT_CONVERGED = "did not converge"
+
 Settings = dict[str, Any]
 # From row positions to predictions (rows, candidates), or to probabilities (rows, candidates, classes).
 Predict = Callable[[np.ndarray], np.ndarray]
@@ -45,6 +47,8 @@ class Fits:
     known_mse: tuple[np.ndarray, np.ndarray] | None = None
     # Outputs that a loss should read in place of `predict`: a classifier's own labels, say.
     outputs: Mapping[str, Predict] = field(default_factory=dict)
+    # Whether predicting a few rows at a time costs no more than predicting all at once.
+    in_chunks: bool = False
     # Non-zero weights per candidate, for models that have weights.
     nonzero: np.ndarray | None = None
     # Things that the user should know of a fit that still counts, by candidate.

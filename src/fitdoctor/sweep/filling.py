@@ -12,8 +12,8 @@ from fitdoctor.sweep.family import Block, Family, Fits, Predict, Request
 from fitdoctor.sweep.results import Sweep
 from fitdoctor.sweep.workers import Workers
 
-# Rows × candidates scored at a time, so that a wide grid on a tall table stays small in memory.
-CHUNK_CELLS = 1_000_000
+# Rows × candidates scored at a time, so that a wide grid on a tall table stays in the cache.
+CHUNK_CELLS = 60_000
 NOT_FINITE = "diverged: its predictions are not finite"
 
 
@@ -30,8 +30,8 @@ def _mean_losses(
 ) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
     """Mean losses (candidates, batches) on the rows, and the predictions if they are to be kept."""
     assert fits.predict is not None
-    whole = keep or batches is not None or "auc" in request.losses
-    step = len(rows) if whole else max(1, CHUNK_CELLS // len(fits.candidates))
+    whole = keep or batches is not None or "auc" in request.losses or not fits.in_chunks
+    step = len(rows) if whole else max(256, CHUNK_CELLS // len(fits.candidates))
     share = np.full((1, len(rows)), 1 / len(rows))
     means = dict.fromkeys(request.losses, np.zeros(()))
     for start in range(0, len(rows), step):

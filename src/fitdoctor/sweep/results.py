@@ -44,6 +44,21 @@ class Sweep:
             renumbered(self.cautions),
         )
 
+    def joined(self, other: "Sweep") -> "Sweep":
+        """With another sweep's candidates, on the same plan, after its own."""
+        offset = len(self.candidates)
+        pairs = zip(self.predictions or [], other.predictions or [], strict=False)
+        return Sweep(
+            self.plan,
+            [*self.candidates, *other.candidates],
+            {loss: np.hstack([values, other.train[loss]]) for loss, values in self.train.items()},
+            {loss: np.hstack([values, other.validation[loss]]) for loss, values in self.validation.items()},
+            np.hstack([self.nonzero, other.nonzero]),
+            [np.hstack(pair) for pair in pairs] or None,
+            {**self.failures, **{(s, c + offset): text for (s, c), text in other.failures.items()}},
+            {**self.cautions, **{(s, c + offset): text for (s, c), text in other.cautions.items()}},
+        )
+
     def following(self, choices: Sequence[int]) -> "Sweep":
         """The sweep of one candidate that is, on each split, the given one."""
         cells = np.arange(len(choices))[:, None], np.array(choices)[:, None]

@@ -81,7 +81,7 @@ def _tune_all(study: Study, contenders: Sequence[Contender]) -> list[Tuned]:
     tuned = []
     for contender in contenders:
         try:
-            tuned.append(study.tune(contender))
+            tuned += study.tune(contender)
         except InputError:  # a helper that cannot fit this table has nothing to add
             continue
     return tuned
@@ -96,7 +96,7 @@ def examine(
     study = Study(dataset, plan, metric, seed, workers)
     loss = study.loss
 
-    own = [] if given is None else [study.tune(given)]
+    own = [] if given is None else study.tune(given)[:1]
     candidates = _tune_all(study, catalog.choosable(dataset))
     if not own and not candidates:
         raise InputError("No built-in model could fit this table. Check it for huge values.")

@@ -6,7 +6,7 @@ import numpy as np
 
 from fitdoctor.metrics import METRICS, Metric
 from fitdoctor.models.foreign import ForeignFamily, configured
-from fitdoctor.models.linear import LinearRegressor
+from fitdoctor.models.linear import LinearModel
 from fitdoctor.plan import nested_subsets, smallest_subset
 from fitdoctor.sweep import Sweep
 from fitdoctor.tables.audit import Finding
@@ -25,7 +25,7 @@ CURVE_SHARES = (0.125, 0.75)
 def _params(tuned: Tuned) -> dict[str, Any]:
     """All of a built-in linear model's settings; of any other model, those that were set."""
     model = configured(tuned.contender.model, tuned.settings)
-    if isinstance(model, LinearRegressor):
+    if isinstance(model, LinearModel):
         return model.get_params()
     try:
         defaults = type(model)().get_params(deep=False)
@@ -89,7 +89,9 @@ def _learning_curve(study: Study, subject: Tuned) -> list[dict[str, Any]]:
 
 def _validation_curves(examination: Examination) -> list[dict[str, Any]]:
     study, curves = examination.study, []
-    for tuned in dict.fromkeys([examination.subject, *examination.candidates]):
+    # The penalties' curves are much alike, so each kind of model shows its best only.
+    by_loss = sorted(examination.candidates, key=lambda each: -each.corrected(study.loss).cv(study.loss)[0])
+    for tuned in dict.fromkeys([examination.subject, *{type(each.contender.model): each for each in by_loss}.values()]):
         columns = loss_columns(tuned.sweep, METRICS[study.loss], study.dataset.target.values)
         for setting in tuned.settings:
             curve = validation_curve(tuned.sweep.candidates, columns, study.loss, setting, tuned.choice)
@@ -100,7 +102,7 @@ def _validation_curves(examination: Examination) -> list[dict[str, Any]]:
 
 def _model_findings(examination: Examination, chosen: bool) -> list[Finding]:
     study, subject = examination.study, examination.subject
-    family = subject.contender.family(study.dataset, study.seed)
+    family = subject.contender.family(study.dataset, study.seed, [subject.settings])
     findings = []
     if not chosen and study.dataset.features.needs_encoding and getattr(family, "encoded", True):
         message = "The model takes only numbers, so categories and missing cells were encoded for it in each fold."

@@ -9,7 +9,8 @@ import numpy as np
 from fitdoctor.analysis import selection
 from fitdoctor.analysis.intervals import Estimate, loss_estimate
 from fitdoctor.metrics import SQUARED_LOSS, Metric
-from fitdoctor.models.catalog import Contender
+from fitdoctor.models.catalog import Contender, penalty_name
+from fitdoctor.models.search import run_search, search_for
 from fitdoctor.plan import Plan, disjoint_parts
 from fitdoctor.sweep import Request, Settings, Sweep, Workers, fill, of_predictions
 from fitdoctor.tables.dataset import Dataset
@@ -58,17 +59,36 @@ class Study:
         request = Request(self.losses, keep_predictions=True, training_rows=TRAINING_ROWS)
         return fill(contender.family(self.dataset, self.seed, candidates), plan, request, self.workers, label)
 
-    def tune(self, contender: Contender) -> Tuned:
-        family, label = contender.family(self.dataset, self.seed), f"Fitting {contender.name}"
-        request = Request(self.losses, len(family.candidates) <= MAX_KEPT_CANDIDATES, TRAINING_ROWS)
-        sweep = fill(family, self.plan, request, self.workers, label)
+    def tune(self, contender: Contender) -> list[Tuned]:
+        """The contender at its best; or, where the search mixes penalties, each kind of penalty at its best."""
+        search = search_for(contender.model, contender.grid, self.dataset, to_zero=False)
+        request = Request(self.losses, len(search.first()) <= MAX_KEPT_CANDIDATES, TRAINING_ROWS)
+
+        def fit(candidates: list[Settings]) -> Sweep:
+            family = contender.family(self.dataset, self.seed, candidates)
+            return fill(family, self.plan, request, self.workers, f"Fitting {contender.name}")
+
+        sweep = run_search(search, fit, self.metric.loss)
+        if contender.name != "linear" or "l1_ratio" not in contender.grid:
+            return [self._choose(contender, sweep)]
+        ratios = np.array([settings["l1_ratio"] for settings in sweep.candidates])
+        return [
+            self._choose(
+                replace(contender, name=penalty_name(ratio)),
+                sweep.select(None, np.flatnonzero(ratios == ratio).tolist()),
+            )
+            for ratio in np.unique(ratios)
+        ]
+
+    def _choose(self, contender: Contender, sweep: Sweep) -> Tuned:
         choice = selection.best(sweep, self.metric.loss)
         choices = selection.choices_without_each_fold(sweep, self.metric.loss).tolist()
         shortlist = list(dict.fromkeys([choice, *choices]))
-        if request.keep_predictions:
+        if sweep.predictions is not None:
             refitted = sweep.select(candidates=shortlist)
         else:
-            refitted = self.fit(contender, [sweep.candidates[each] for each in shortlist], self.plan, label)
+            settings = [sweep.candidates[each] for each in shortlist]
+            refitted = self.fit(contender, settings, self.plan, f"Fitting {contender.name}")
         honest = refitted.following([shortlist.index(each) for each in choices])
         return Tuned(contender, replace(sweep, predictions=None), choice, refitted.select(candidates=[0]), honest)
 

@@ -1,18 +1,25 @@
 """`tune`: cross-validate every candidate of a grid."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from fitdoctor.analysis import selection
+from fitdoctor.errors import InputError
 from fitdoctor.models.capacity import complexity
-from fitdoctor.models.families import Grid, expand_grid, family_for
+from fitdoctor.models.families import Grid, family_for, is_linear
+from fitdoctor.models.foreign import configured
+from fitdoctor.models.search import run_search, search_for
 from fitdoctor.plan import make_plan
 from fitdoctor.report.wording import number, settings_text
-from fitdoctor.sweep import Request, Settings, Workers, fill
+from fitdoctor.sweep import Request, Settings, Sweep, Workers, fill
 from fitdoctor.workflow.inputs import Seed, prepare, refuse_pointless_auc, seed_of, stream
 from fitdoctor.workflow.results import loss_columns, plain, statuses, validation_curve
+from fitdoctor.workflow.weight_paths import weight_path
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,6 +31,7 @@ class Tuning:
 
     `table` has a row per candidate: its settings, `train`, `cv`, the 95% interval `low` to `high`, and `status`.
     `best` has the best `cv`; `simplest` is the least flexible candidate within one paired standard error of it.
+    For the built-in linear models, `nonzero` is the number of terms in use, averaged over the folds.
     """
 
     table: pd.DataFrame
@@ -32,6 +40,24 @@ class Tuning:
     metric: str
     _candidates: list[Settings]
     _best: int
+    _fit_path: Callable[[], pd.DataFrame] | None
+
+    @cached_property
+    def path(self) -> pd.DataFrame:
+        """A linear model's standardised weights at each alpha tried, with its other settings at their best.
+
+        They are fitted on all rows or, where `cv` is a single split, on its training rows.
+        """
+        if self._fit_path is None:
+            raise InputError("Only LinearRegressor and LinearClassifier have a path of weights.")
+        return self._fit_path()
+
+    def plot_path(self, ax: "Axes | None" = None) -> "Axes":
+        """The weights against alpha, with the number that are not zero."""
+        from fitdoctor.report import charts
+
+        names = [name if isinstance(name, str) else f"{name[1]} ({name[0]})" for name in self.path.columns]
+        return charts.weight_paths(self.path.index.to_numpy(), names, self.path.to_numpy(), self.best.get("alpha"), ax)
 
     def to_dict(self) -> dict[str, Any]:
         table = self.table.to_dict("records")
@@ -73,19 +99,37 @@ def tune(
 ) -> Tuning:
     """Cross-validate the model at every combination of the grid's settings.
 
+    For the built-in linear models, `degree`, `l1_ratio` and `alpha` may be "auto": the values then come from the data,
+    and are extended while the best lies on an edge. With no grid, that is done for alpha, and for the other two unless
+    the model sets them. `grid={}` scores the model as it is.
+
     `cv` is a number of folds, "loo", a scikit-learn splitter, or a list of (train, validation) row positions.
     `metric` defaults to mse for regression and to brier for classes.
     """
     dataset, chosen_metric = prepare(model, X, y, metric, groups, time)
     seed, loss = seed_of(random_state), chosen_metric.loss
-    candidates = expand_grid(model, grid or {})
     plan = make_plan(cv, dataset.structure, dataset.target.values, stream(seed, "folds"), repeats)
     refuse_pointless_auc(chosen_metric, plan.validation_sizes)
-    sweep = fill(family_for(model, candidates, dataset, seed), plan, Request((loss,)), Workers(n_jobs), "Tuning")
+    workers = Workers(n_jobs)
+
+    def fit(candidates: list[Settings]) -> Sweep:
+        return fill(family_for(model, candidates, dataset, seed), plan, Request((loss,)), workers, "Tuning")
+
+    sweep = run_search(search_for(model, grid, dataset), fit, loss)
+    candidates = list(sweep.candidates)
     best = selection.best(sweep, loss)
-    simplest = selection.simplest(sweep, loss, complexity(candidates, best))
+    simplest = selection.simplest(sweep, loss, complexity(sweep, best))
     # None is a setting's value here, such as max_depth=None, and must not turn into NaN.
     with_none = any(value is None for settings in candidates for value in settings.values())
     table = pd.DataFrame(candidates, index=range(len(candidates)), dtype=object if with_none else None)
-    table = table.assign(**loss_columns(sweep, chosen_metric, dataset.target.values), status=statuses(sweep))
-    return Tuning(table, dict(candidates[best]), dict(candidates[simplest]), chosen_metric.name, candidates, best)
+    table = table.assign(**loss_columns(sweep, chosen_metric, dataset.target.values))
+    fit_path = None
+    if is_linear(model):
+        table["nonzero"] = sweep.nonzero.mean(axis=0)
+        on_path = [each for each in candidates if each | {"alpha": 0} == candidates[best] | {"alpha": 0}]
+        rows = plan.splits[0].train if len(plan.splits) == 1 else np.arange(dataset.structure.size)
+        alphas = [each.get("alpha", model.alpha) for each in on_path]
+        fit_path = partial(weight_path, configured(model, candidates[best]), alphas, dataset, rows)
+    table["status"] = statuses(sweep)
+    choices = dict(candidates[best]), dict(candidates[simplest])
+    return Tuning(table, *choices, chosen_metric.name, candidates, best, fit_path)

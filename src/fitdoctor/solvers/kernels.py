@@ -1,0 +1,98 @@
+"""Compiling numba kernels, and the few machine-level pieces that they share."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import get_cython_function_address, intrinsic
+
+# Sums may be reordered and fused, which lets loops use vector instructions. NaN and infinity keep their meaning.
+FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first use, without the GIL, and cache the machine code on disk."""
+    # numba notices changes to a kernel's own file only, so the name carries a digest of those that it imports.
+    digest = hashlib.sha256(Path(__file__).read_bytes())
+    for value in function.__globals__.values():
+        if hasattr(value, "py_func") and value.py_func.__module__ != function.__module__:
+            digest.update(value.py_func.__qualname__.encode() + Path(inspect.getfile(value.py_func)).read_bytes())
+    function.__qualname__ += f"_{digest.hexdigest()[:8]}"
+    options = {"nogil": True, "fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the package's folder nor the user's cache folder can be written
+        return numba.njit(**options)(function)
+
+
+def fortran_routine(library: str, name: str) -> Any:
+    """A BLAS or LAPACK routine of SciPy's, callable from kernels with a tuple of its arguments.
+
+    Arrays stand for the address of their first element, and numbers are passed by reference. A routine that is
+    linked by name, unlike a ctypes pointer, lets the calling kernel be cached.
+    """
+    symbol = f"fitdoctor_{name}"
+    binding.add_symbol(symbol, get_cython_function_address(f"scipy.linalg.cython_{library}", name))
+    real = types.float32 if name.startswith("s") else types.float64
+
+    @intrinsic
+    def call(_: Any, arguments: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            addresses = []
+            for kind, value in zip(arguments, cgutils.unpack_tuple(builder, values[0]), strict=True):
+                if isinstance(kind, types.Array):
+                    address = context.make_array(kind)(context, builder, value).data
+                else:
+                    wanted = real if isinstance(kind, types.Float) else types.int32
+                    address = cgutils.alloca_once_value(builder, context.cast(builder, value, kind, wanted))
+                addresses.append(builder.bitcast(address, cgutils.voidptr_t))
+            prototype = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] * len(addresses))
+            builder.call(cgutils.get_or_insert_function(builder.module, prototype, symbol), addresses)
+            return context.get_dummy_value()
+
+        return types.void(arguments), generate
+
+    return call
+
+
+# Fortran's one-letter options, passed as the first byte of a little-endian integer.
+PLAIN, TRANSPOSED, LOWER = ord("N"), ord("T"), ord("L")
+
+
+@intrinsic
+def _from_bits(_: Any, bits: Any) -> Any:
+    return types.float64(types.int64), lambda _, builder, __, values: builder.bitcast(values[0], ir.DoubleType())
+
+
+@kernel
+def exp_of_negative(x: float) -> float:
+    """exp(x) for x ≤ 0, to rounding. Unlike the C library's, it vectorises."""
+    x = max(x, -700.0)
+    twos = np.rint(x * 1.4426950408889634)
+    r = x - twos * 0.6931471805599453
+    series = 1.0
+    for order in range(12, 0, -1):
+        series = 1.0 + series * r * (1.0 / order)
+    return series * _from_bits((np.int64(twos) + 1023) << 52)
+
+
+@kernel
+def dot(a: np.ndarray, b: np.ndarray, start: int, stop: int) -> float:
+    total = 0.0
+    # Unsigned indices need no check for wrapping around, which would keep the loop from vectorising.
+    for i in range(np.uintp(start), np.uintp(stop)):
+        total += a[i] * b[i]
+    return total
+
+
+@kernel
+def add_multiple(target: np.ndarray, factor: float, source: np.ndarray, start: int, stop: int) -> None:
+    for i in range(np.uintp(start), np.uintp(stop)):
+        target[i] += factor * source[i]
