@@ -69,7 +69,7 @@ def logistic_cv(x, y, alphas, l1_ratio):
 
     rows = np.arange(len(y))
     solver = "lbfgs" if l1_ratio == 0 else "liblinear" if l1_ratio == 1 and y.max() == 1 else "saga"
-    options = {"solver": solver, "scoring": "neg_log_loss", "refit": False, "use_legacy_attributes": False}
+    options = {"solver": solver, "scoring": "neg_log_loss", "refit": solver == "saga", "use_legacy_attributes": False}
     few = np.unique(y, return_index=True)[1]
     model = LogisticRegressionCV(Cs=1 / (alphas * len(y)), l1_ratios=[l1_ratio], cv=[(rows, few)], **options)
     path = np.moveaxis(model.fit(x, y).coefs_paths_[0, 0], 1, 2)

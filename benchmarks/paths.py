@@ -92,7 +92,7 @@ def run_peers(python, names, problem, ours):
         np.savez(saved, **problem)
         for name in names:
             command = [python, Path(__file__).with_name("path_peers.py"), name, saved, result]
-            compiling = 30 if name == "skglm" else 0
+            compiling = 8 if name == "skglm" else 0
             try:
                 subprocess.run(command, check=True, timeout=START_SECONDS + compiling + ours * GIVE_UP_RATIO / FOLDS)
                 results[name] = dict(np.load(result))

@@ -24,7 +24,7 @@ SHAPES = ["tall", "wide", "collinear", "duplicated", "dependent", "indicators", 
 
 def awkward_table(shape, seed):
     rng = np.random.default_rng(seed)
-    X = rng.normal(size=(30, 300) if shape == "wide" else (120, 1 if shape == "one column" else 8))
+    X = rng.normal(size=(30, 900) if shape == "wide" else (120, 1 if shape == "one column" else 8))
     if shape == "collinear":
         X = PolynomialFeatures(14, include_bias=False).fit_transform(rng.uniform(0, 3, (120, 1)))
     elif shape == "duplicated":

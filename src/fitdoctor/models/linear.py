@@ -48,8 +48,9 @@ def fit_path(
     train: TrainingSet, classes: int | None, degree: int, alphas: np.ndarray, l1_ratio: float, scale: bool
 ) -> Iterator[tuple[np.ndarray, Polynomials, np.ndarray]]:
     """Fit every alpha with the solver that suits it. Yields positions in `alphas`, their fits, and which converged."""
-    sparse = (alphas > 0) & (l1_ratio > 0)
-    for chosen, ratio in ((np.flatnonzero(sparse), l1_ratio), (np.flatnonzero(~sparse), 0.0)):
+    falling = np.argsort(-alphas, kind="stable")
+    sparse = (alphas[falling] > 0) & (l1_ratio > 0)
+    for chosen, ratio in ((falling[sparse], l1_ratio), (falling[~sparse], 0.0)):
         if not len(chosen):
             continue
         if classes is not None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitdoctor.solvers.kernels import LOWER, PLAIN, TRANSPOSED, dot, fortran_routine, kernel
+from fitdoctor.solvers.kernels import LOWER, PLAIN, TRANSPOSED, dot, fortran_routine, kernel_part
 
 # Raising the Hessian's diagonal by this share keeps it positive through rounding. Steps start from the true
 # gradient, so solutions are not changed.
@@ -33,20 +33,20 @@ class ActiveSet(NamedTuple):
         return cls(size, members, np.zeros(weights), np.zeros(weights, dtype=bool), np.empty((capacity, capacity | 1)))
 
 
-@kernel
+@kernel_part
 def _solve_half(active: ActiveSet, vector: np.ndarray, way: int) -> None:
     # Fortran reads U as its transpose, a lower triangle.
     _triangular_solve((LOWER, way, PLAIN, active.size[0], active.upper, active.upper.shape[1], vector, 1))
 
 
-@kernel
+@kernel_part
 def solve(active: ActiveSet, vector: np.ndarray) -> None:
     """Multiply the vector by the inverse Hessian, in place."""
     _solve_half(active, vector, PLAIN)
     _solve_half(active, vector, TRANSPOSED)
 
 
-@kernel
+@kernel_part
 def factorise(active: ActiveSet) -> bool:
     """Replace the Hessian that `upper` holds in its upper triangle by its factor."""
     failed = np.zeros(1, dtype=np.int32)
@@ -54,7 +54,7 @@ def factorise(active: ActiveSet) -> bool:
     return failed[0] == 0
 
 
-@kernel
+@kernel_part
 def enlist(active: ActiveSet, weight: int, sign: float) -> None:
     """Add a member without extending the factor."""
     active.members[active.size[0]], active.signs[active.size[0]] = weight, sign
@@ -62,7 +62,7 @@ def enlist(active: ActiveSet, weight: int, sign: float) -> None:
     active.size[0] += 1
 
 
-@kernel
+@kernel_part
 def extend(active: ActiveSet, weight: int, sign: float, products: np.ndarray, own: float, forced: bool) -> None:
     """Add a member, given its Hessian entries with the others and itself. A dependent one joins only if forced.
 
@@ -78,7 +78,7 @@ def extend(active: ActiveSet, weight: int, sign: float, products: np.ndarray, ow
         enlist(active, weight, sign)
 
 
-@kernel
+@kernel_part
 def drop(active: ActiveSet, position: int, factored: bool) -> None:
     """Remove a member, and rotate the factor's rows back into a triangle."""
     size = active.size[0] - 1
@@ -104,7 +104,7 @@ def drop(active: ActiveSet, position: int, factored: bool) -> None:
             )
 
 
-@kernel
+@kernel_part
 def newton_step(active: ActiveSet, weights: np.ndarray, descent: np.ndarray, step: np.ndarray) -> None:
     """Move the weights to the minimum of the quadratic, dropping each member that reaches zero on the way.
 
@@ -130,7 +130,7 @@ def newton_step(active: ActiveSet, weights: np.ndarray, descent: np.ndarray, ste
             descent[position] = (1 - length) * descent[position + (position >= blocker)]
 
 
-@kernel
+@kernel_part
 def strongest_violators(active: ActiveSet, pull: np.ndarray, threshold: float, found: np.ndarray, most: int) -> int:
     """Fill `found` with up to `most` non-members whose pull exceeds the threshold, strongest first."""
     count = 0

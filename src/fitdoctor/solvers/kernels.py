@@ -11,25 +11,50 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import get_cython_function_address, intrinsic
+from numba.extending import get_cython_function_address, intrinsic, register_jitable
 
 # Sums may be reordered and fused, which lets loops use vector instructions. NaN and infinity keep their meaning.
 FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+ALLOCATORS = {"empty", "empty_like", "zeros"}
+
+_PARTS: set[Callable[..., Any]] = set()
+
+
+def _options(function: Callable[..., Any]) -> dict[str, Any]:
+    # Counting references to arrays costs more than some loops' work, and only a function that allocates needs it.
+    allocates = not ALLOCATORS.isdisjoint(function.__code__.co_names)
+    return {"fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, without the GIL, and cache the machine code on disk."""
-    # numba notices changes to a kernel's own file only, so the name carries a digest of those that it imports.
-    digest = hashlib.sha256(Path(__file__).read_bytes())
-    for value in function.__globals__.values():
-        if hasattr(value, "py_func") and value.py_func.__module__ != function.__module__:
-            digest.update(value.py_func.__qualname__.encode() + Path(inspect.getfile(value.py_func)).read_bytes())
-    function.__qualname__ += f"_{digest.hexdigest()[:8]}"
-    options = {"nogil": True, "fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+    """A function for Python to call: compiled on first use, cached on disk, and run without the GIL."""
+    # numba notices changes to a kernel's own file only, so the name carries a digest of the files that it draws on.
+    files = sorted(_source_files(function, set()))
+    function.__qualname__ += "_" + hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()[:8]
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=True, nogil=True, **_options(function))(function)
     except RuntimeError:  # neither the package's folder nor the user's cache folder can be written
-        return numba.njit(**options)(function)
+        return numba.njit(nogil=True, **_options(function))(function)
+
+
+def kernel_part(function: Callable[..., Any]) -> Any:
+    """A function for kernels to call. With no entry from Python, it compiles much faster."""
+    _PARTS.add(function)
+    return register_jitable(no_cpython_wrapper=True, **_options(function))(function)
+
+
+def _source_files(function: Callable[..., Any], found: set[str]) -> set[str]:
+    found |= {__file__, inspect.getfile(function)}
+    for value in function.__globals__.values():
+        if inspect.isfunction(value) and value in _PARTS and inspect.getfile(value) not in found:
+            _source_files(value, found)
+    return found
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
 
 
 def fortran_routine(library: str, name: str) -> Any:
@@ -65,13 +90,15 @@ def fortran_routine(library: str, name: str) -> Any:
 # Fortran's one-letter options, passed as the first byte of a little-endian integer.
 PLAIN, TRANSPOSED, LOWER = ord("N"), ord("T"), ord("L")
 
+gram_update = fortran_routine("blas", "dsyrk")
+
 
 @intrinsic
 def _from_bits(_: Any, bits: Any) -> Any:
     return types.float64(types.int64), lambda _, builder, __, values: builder.bitcast(values[0], ir.DoubleType())
 
 
-@kernel
+@kernel_part
 def exp_of_negative(x: float) -> float:
     """exp(x) for x ≤ 0, to rounding. Unlike the C library's, it vectorises."""
     x = max(x, -700.0)
@@ -83,7 +110,7 @@ def exp_of_negative(x: float) -> float:
     return series * _from_bits((np.int64(twos) + 1023) << 52)
 
 
-@kernel
+@kernel_part
 def dot(a: np.ndarray, b: np.ndarray, start: int, stop: int) -> float:
     total = 0.0
     # Unsigned indices need no check for wrapping around, which would keep the loop from vectorising.
@@ -92,7 +119,7 @@ def dot(a: np.ndarray, b: np.ndarray, start: int, stop: int) -> float:
     return total
 
 
-@kernel
+@kernel_part
 def add_multiple(target: np.ndarray, factor: float, source: np.ndarray, start: int, stop: int) -> None:
     for i in range(np.uintp(start), np.uintp(stop)):
         target[i] += factor * source[i]

@@ -7,7 +7,16 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from fitdoctor.solvers.active_set import DAMPING, ActiveSet, extend, factorise, newton_step, strongest_violators
-from fitdoctor.solvers.kernels import add_multiple, dot, kernel
+from fitdoctor.solvers.kernels import (
+    LOWER,
+    TRANSPOSED,
+    add_multiple,
+    dot,
+    fortran_routine,
+    gram_update,
+    kernel,
+    kernel_part,
+)
 from fitdoctor.solvers.screening import Screen, update_pulls
 from fitdoctor.solvers.training_set import Polynomials, TrainingSet
 
@@ -17,10 +26,14 @@ TARGET_GAP, ACCEPTED_GAP = 1e-13, 1e-7
 PULL_MARGIN = 1e-10
 MAX_STEPS = 2_000
 # An elastic net with more non-zero weights than this, and than twice the rows, is solved in the rows' space.
-MAX_PRIMAL_WEIGHTS = 100
+MAX_PRIMAL_WEIGHTS = 400
+# The dual first tries the terms whose pull is this close to the penalty.
+WORKING_SET_PULL = 0.8
+
+_symmetric_product = fortran_routine("blas", "dsymv")
 
 
-@kernel
+@kernel_part
 def duality_gap(weights: np.ndarray, pull: np.ndarray, squared_error: float, l1: float, l2: float) -> float:
     """An upper bound on how far the objective is above its minimum. `pull` is Zᵀ(y − Zw)/n."""
     largest, size, squares, aligned = l1, 0.0, 0.0, 0.0
@@ -34,19 +47,29 @@ def duality_gap(weights: np.ndarray, pull: np.ndarray, squared_error: float, l1:
     return 0.5 * (1 - shrink) ** 2 * (squared_error + l2 * squares) + l1 * size - shrink * aligned
 
 
-@kernel
+@kernel_part
 def _product(matrix: np.ndarray, is_gram: bool, first: int, second: int) -> float:
     return matrix[first, second] if is_gram else dot(matrix[first], matrix[second], 0, matrix.shape[1])
 
 
-@kernel
+@kernel_part
 def _refactorise(active: ActiveSet, matrix: np.ndarray, is_gram: bool, l2: float) -> None:
     damping = DAMPING
     while True:
-        for row in range(active.size[0]):
-            for column in range(row, active.size[0]):
-                active.upper[row, column] = _product(matrix, is_gram, active.members[row], active.members[column])
-            active.upper[row, row] = active.upper[row, row] * (1 + damping) + l2
+        size, upper, length = active.size[0], active.upper, matrix.shape[1]
+        if is_gram:
+            for row in range(size):
+                source = matrix[active.members[row]]
+                for column in range(np.uintp(row), np.uintp(size)):
+                    upper[row, column] = source[np.uintp(active.members[column])]
+        else:
+            gathered = np.empty((size, length))
+            for row in range(size):
+                for column in range(length):
+                    gathered[row, column] = matrix[np.uintp(active.members[row]), column]
+            gram_update((LOWER, TRANSPOSED, size, length, 1.0, gathered, length, 0.0, upper, upper.shape[1]))
+        for row in range(size):
+            upper[row, row] = upper[row, row] * (1 + damping) + l2
         if factorise(active) or damping > 1:
             return
         damping *= 100
@@ -72,7 +95,7 @@ def _walk_path(
     terms, length = matrix.shape
     weights, pull, scratch, step = np.zeros(terms), np.zeros(terms), np.zeros(terms), np.zeros(terms)
     residuals, found = np.zeros((1, length)), np.zeros(terms, dtype=np.intp)
-    left, members = residuals[0], active.members
+    left, members, earlier = residuals[0], active.members, np.zeros(terms)
     for point in range(len(l1s)):
         l1, l2 = l1s[point], l2s[point]
         if l2 > 0:
@@ -80,10 +103,21 @@ def _walk_path(
         settled = 0  # steps since the set last changed
         for steps in range(MAX_STEPS):
             size = active.size[0]
-            if point == 0 or steps:  # otherwise the pulls of the last solution still hold
+            if point and not steps:
+                # The last solution's pulls still hold. Carrying on their trend foresees most entrants.
+                fall = (l1s[point - 1] - l1) / max(l1s[max(point - 2, 0)] - l1s[point - 1], 1e-300)
+                for term in range(terms):
+                    trend = min(fall, 1.0) * (pull[term] - earlier[term]) if point > 1 else 0.0
+                    scratch[term] = pull[term] + trend if earlier[term] != 0 and pull[term] != 0 else 0.0
+                    earlier[term] = pull[term]
+                count = strongest_violators(active, scratch, l1 * (1 + PULL_MARGIN), found, 4 + size // 2)
+            else:
                 for row in range(length):
                     left[row] = target[row]
-                for position in range(size):
+                halved = is_gram and 2 * size > terms  # one triangle is then less to read than the members' rows
+                if halved:
+                    _symmetric_product((LOWER, terms, -1.0, matrix, terms, weights, 1, 1.0, left, 1))
+                for position in range(0 if halved else size):
                     add_multiple(left, -weights[members[position]], matrix[members[position]], 0, length)
                 if is_gram:
                     pull = left
@@ -94,22 +128,19 @@ def _walk_path(
                     update_pulls(screen, matrix, residuals, l1, active.is_member, pull)
                     error = dot(left, left, 0, length)
                 count = strongest_violators(active, pull, l1 * (1 + PULL_MARGIN), found, 4 + size // 2)
-                if count == 0:
+                if count == 0 or settled > 2:  # past that, only rounding is left
                     gaps[point] = duality_gap(weights, pull, error, l1, l2)
                     if gaps[point] <= TARGET_GAP * variance or settled > 2:
                         break
-                elif settled > 2:  # rounding keeps a term from entering
-                    gaps[point] = duality_gap(weights, pull, error, l1, l2)
-                    break
-                # Only at the members' own optimum is the strongest violator sure to enter.
-                for entrant in range(count):
-                    term = found[entrant]
-                    if active.size[0] == len(active.upper):
-                        return point
-                    for position in range(active.size[0]):
-                        scratch[position] = _product(matrix, is_gram, term, members[position])
-                    own = _product(matrix, is_gram, term, term) + l2
-                    extend(active, term, np.sign(pull[term]), scratch, own, entrant == 0)
+            for entrant in range(count):
+                term = found[entrant]
+                if active.size[0] == len(active.upper):
+                    return point
+                for position in range(active.size[0]):
+                    scratch[position] = _product(matrix, is_gram, term, members[position])
+                # At the members' own optimum, the strongest violator is sure to enter.
+                forced = entrant == 0 and (steps > 0 or point == 0)
+                extend(active, term, np.sign(pull[term]), scratch, _product(matrix, is_gram, term, term) + l2, forced)
             support = 0
             for position in range(active.size[0]):
                 term = members[position]
@@ -125,7 +156,7 @@ def _walk_path(
 
 
 def _in_row_space(
-    columns: np.ndarray, target: np.ndarray, l1: float, l2: float, start: np.ndarray
+    columns: np.ndarray, target: np.ndarray, l1: float, l2: float, residuals: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """The elastic net by Newton's method on its dual, whose variables are the residuals: n of them, however wide."""
 
@@ -133,7 +164,6 @@ def _in_row_space(
         weights = (pull - np.clip(pull, -l1, l1)) / l2
         return weights, (residuals @ residuals + l2 * (weights @ weights)) / 2 - target @ residuals
 
-    residuals = target - start @ columns
     pull = columns @ residuals
     weights, value = at(residuals, pull)
     for _ in range(MAX_STEPS):
@@ -152,29 +182,48 @@ def _in_row_space(
     return weights, float(np.sum(np.square(missed - residuals)) / 2)
 
 
+def _finish_in_row_space(
+    columns: np.ndarray,
+    target: np.ndarray,
+    l1s: np.ndarray,
+    l2s: np.ndarray,
+    solved: int,
+    path: np.ndarray,
+    gaps: np.ndarray,
+) -> None:
+    residuals = target - path[max(solved - 1, 0)] @ columns
+    pull = np.abs(columns @ residuals)
+    for point in range(solved, len(l1s)):
+        working = np.zeros(len(columns), dtype=bool)
+        while not working.any() or np.any(pull[~working] > l1s[point]):
+            working |= pull >= min(WORKING_SET_PULL * l1s[point], pull.max())
+            some = columns[working]
+            path[point, working], gaps[point] = _in_row_space(some, target, l1s[point], l2s[point], residuals)
+            residuals = target - path[point, working] @ some
+            pull = np.abs(columns @ residuals)
+
+
 def lasso(
     train: TrainingSet, degree: int, alphas: np.ndarray, l1_ratio: float, scaled: bool
 ) -> tuple[Polynomials, np.ndarray]:
-    """Minimise RSS/(2n) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²) for each alpha > 0.
+    """Minimise RSS/(2n) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²) for falling alphas > 0.
 
     Returns the fits, and whether each converged.
     """
     if is_gram := train.is_tall(degree):
         tall = train.gram_form(degree, scaled)
         scaling, y_mean, variance = tall.scaling, tall.y_mean, tall.y_variance
-        matrix, target = np.ascontiguousarray(tall.gram), tall.cross
+        matrix, target = tall.gram, tall.cross
     else:
         wide = train.root_form(degree, scaled)
         scaling, y_mean, variance = wide.scaling, wide.y_mean, float(wide.target @ wide.target)
         matrix, target = np.ascontiguousarray(wide.root.T), wide.target
-    terms, falling = len(matrix), np.argsort(-alphas, kind="stable")
-    l1s, l2s = alphas[falling] * l1_ratio, alphas[falling] * (1 - l1_ratio)
+    terms, l1s, l2s = len(matrix), alphas * l1_ratio, alphas * (1 - l1_ratio)
     path, gaps = np.zeros((len(alphas), terms)), np.full(len(alphas), np.inf if terms else 0.0)
     if terms:
         active = ActiveSet.empty(terms, min(terms, max(2 * len(train.rows), MAX_PRIMAL_WEIGHTS)))
         screen = Screen.of(matrix[:1] if is_gram else matrix, 1)
         solved = _walk_path(matrix, target, is_gram, variance, l1s, l2s, active, screen, path, gaps)
-        for point in range(solved, len(alphas) if l1_ratio < 1 else 0):
-            path[point], gaps[point] = _in_row_space(matrix, target, l1s[point], l2s[point], path[max(point - 1, 0)])
-    given = np.argsort(falling)
-    return scaling.polynomials(degree, path[given].T, y_mean), gaps[given] <= ACCEPTED_GAP * variance
+        if solved < len(alphas) and l1_ratio < 1:
+            _finish_in_row_space(matrix, target, l1s, l2s, solved, path, gaps)
+    return scaling.polynomials(degree, path.T, y_mean), gaps <= ACCEPTED_GAP * variance

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitdoctor.solvers.active_set import ActiveSet, drop, enlist, extend, factorise, newton_step, strongest_violators
-from fitdoctor.solvers.kernels import dot, kernel
+from fitdoctor.solvers.kernels import dot, kernel, kernel_part
 from fitdoctor.solvers.quasi_newton import MEMORY, History, forget, make_room, to_direction
 from fitdoctor.solvers.screening import Screen, update_pulls
 from fitdoctor.solvers.softmax import evaluate, fill_diagonal, fill_hessian, hessian_entries
@@ -44,7 +44,7 @@ class Fit(NamedTuple):
     screen: Screen
 
 
-@kernel
+@kernel_part
 def _objective(fit: Fit, l1: float, l2: float) -> float:
     total = evaluate(fit.columns, fit.truth, fit.active, fit.weights, fit.residuals, fit.pull)
     for position in range(fit.active.size[0]):
@@ -53,7 +53,7 @@ def _objective(fit: Fit, l1: float, l2: float) -> float:
     return total
 
 
-@kernel
+@kernel_part
 def _renew_hessian(fit: Fit, l2: float, factored: bool) -> bool:
     """Compute the Hessian, or its diagonal, at the current weights. Returns whether there is a factor."""
     active, rows = fit.active, fit.columns.shape[1]
@@ -77,7 +77,7 @@ def _renew_hessian(fit: Fit, l2: float, factored: bool) -> bool:
     return False
 
 
-@kernel
+@kernel_part
 def _admit(fit: Fit, l1: float, l2: float, factored: bool, found: np.ndarray, entries: np.ndarray) -> int:
     """Add the zero weights whose pull exceeds the penalty. Returns how many, or -1 if the factor has no room."""
     active, (width, rows) = fit.active, fit.columns.shape
@@ -98,7 +98,7 @@ def _admit(fit: Fit, l1: float, l2: float, factored: bool, found: np.ndarray, en
     return count
 
 
-@kernel
+@kernel_part
 def _drop_zeros(fit: Fit, factored: bool) -> None:
     active = fit.active
     for position in range(active.size[0] - 1, -1, -1):
@@ -107,7 +107,7 @@ def _drop_zeros(fit: Fit, factored: bool) -> None:
             forget(fit.history, position, active.size[0])
 
 
-@kernel
+@kernel_part
 def _solve(fit: Fit, l1: float, l2: float, value: float, factored: bool, waste: float) -> tuple[bool, bool, float]:
     """Minimise from the current weights, whose objective is `value`.
 
@@ -258,7 +258,7 @@ def _solve_path(
 def logistic(
     train: TrainingSet, classes: int, degree: int, alphas: np.ndarray, l1_ratio: float, scaled: bool
 ) -> tuple[Polynomials, np.ndarray]:
-    """Minimise mean log loss + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²) for each alpha.
+    """Minimise mean log loss + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²) for falling alphas.
 
     With l1_ratio above zero, so must every alpha be. Returns the scores' polynomials, and whether each converged.
     """
@@ -266,7 +266,6 @@ def logistic(
     labels = train.design.y[train.rows]
     present = np.flatnonzero(np.bincount(labels))
     outputs = present[1:] if len(present) == 2 else present
-    falling = np.argsort(-alphas, kind="stable")
     path, converged = np.zeros((len(alphas), len(outputs), len(columns))), np.ones(len(alphas), dtype=bool)
     if len(present) > 1:
         truth = (labels == outputs[:, None]).astype(float)
@@ -275,22 +274,20 @@ def logistic(
             values, vectors = np.linalg.eigh(columns[1:].T @ columns[1:])
             kept = values > 1e-13 * values[-1]
             vectors, lengths = vectors[:, kept], np.sqrt(values[kept])
-            rotated, converged[falling] = _solve_path(
-                np.vstack([columns[:1], (vectors * lengths).T]), truth, alphas[falling], 0.0
-            )
+            rotated, converged = _solve_path(np.vstack([columns[:1], (vectors * lengths).T]), truth, alphas, 0.0)
             duals = (rotated[:, :, 1:] / lengths).reshape(-1, len(lengths)) @ vectors.T
-            path[falling, :, 0] = rotated[:, :, 0]
-            path[falling, :, 1:] = (duals @ columns[1:].T).reshape(len(alphas), len(outputs), -1)
+            path[:, :, 0] = rotated[:, :, 0]
+            path[:, :, 1:] = (duals @ columns[1:].T).reshape(len(alphas), len(outputs), -1)
         else:
-            path[falling], converged[falling] = _solve_path(columns, truth, alphas[falling], float(l1_ratio))
+            path, converged = _solve_path(columns, truth, alphas, float(l1_ratio))
     if len(outputs) > 1:
         path[:, :, 0] -= path[:, :, 0].mean(axis=1, keepdims=True)
-    # A class that the training rows lack has no chance. With two classes, only the second has a score.
-    scores = np.zeros((len(alphas), classes, len(columns)))
-    scores[:, np.setdiff1d(np.arange(classes), present), 0] = -1e3
-    scores[:, outputs] = path
-    scores = scores[:, 1:] - scores[:, :1] if classes == 2 else scores
-    return scaling.polynomials(degree, scores[:, :, 1:].transpose(2, 0, 1), scores[:, :, 0]), converged
+    if len(present) < classes:  # a class that the training rows lack has no chance
+        scores = np.zeros((len(alphas), classes, len(columns)))
+        scores[:, np.setdiff1d(np.arange(classes), present), 0] = -1e3
+        scores[:, outputs] = path
+        path = scores[:, 1:] - scores[:, :1] if classes == 2 else scores
+    return scaling.polynomials(degree, path[:, :, 1:].transpose(2, 0, 1), path[:, :, 0]), converged
 
 
 def probabilities(scores: np.ndarray) -> np.ndarray:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import qr
 
+from fitdoctor.solvers.kernels import kernel
+
 # Cells read at a time: enough to keep BLAS busy, few enough to stay in the cache.
 CHUNK_CELLS = 400_000
 SHIFT_SAMPLE = 5
 
-# From row positions to their terms and their targets.
-Reader = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+# From row positions to a matrix that holds their terms, their places in it, and their targets.
+Reader = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -41,21 +43,30 @@ def _triangle(matrix: np.ndarray) -> np.ndarray:
     return qr(matrix, mode="r", overwrite_a=True, check_finite=False)[0][: matrix.shape[1]]
 
 
+@kernel
+def _shifted(terms: np.ndarray, places: np.ndarray, y: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """Rows of a one, the terms and the target, less the shift."""
+    chunk = np.empty((len(y), len(shift) + 1))
+    for row in range(len(y)):
+        source, into = terms[places[row]], chunk[row, 1:]
+        for term in range(len(source)):
+            into[term] = source[term] - shift[term]
+        chunk[row, 0], into[-1] = 1.0, y[row] - shift[-1]
+    return chunk
+
+
 def summarise(read: Reader, rows: np.ndarray, width: int, rooted: bool = False) -> Moments:
     """The moments of the rows, read in chunks."""
-    step = max(CHUNK_CELLS // width, 8 * width if rooted else 1024)
+    step = max(CHUNK_CELLS // 4 // width, 8 * width if rooted else 512)
     shift, total = None, None
     for start in range(0, len(rows), step):
-        terms, y = read(rows[start : start + step])
+        terms, places, y = read(rows[start : start + step])
         if shift is None:
             # Shifting by a typical value avoids cancellation, and leaves a constant column exactly zero.
-            sample = np.column_stack([terms[:SHIFT_SAMPLE], y[:SHIFT_SAMPLE]])
+            sample = np.column_stack([terms[places[:SHIFT_SAMPLE]], y[:SHIFT_SAMPLE]])
             sample.sort(axis=0)
             shift = sample[len(sample) // 2]
-        chunk = np.empty((len(y), width + 2), order="F" if rooted or not terms.flags.c_contiguous else "C")
-        chunk[:, 0] = 1
-        np.subtract(terms, shift[:-1], out=chunk[:, 1:-1])
-        chunk[:, -1] = y - shift[-1]
+        chunk = _shifted(terms, places, y, shift)
         if rooted:
             total = _triangle(chunk if total is None else np.vstack([total, chunk]))
         elif total is None:

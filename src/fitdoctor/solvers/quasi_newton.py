@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fitdoctor.solvers.active_set import ActiveSet, solve
-from fitdoctor.solvers.kernels import add_multiple, dot, kernel
+from fitdoctor.solvers.kernels import add_multiple, dot, kernel_part
 
 MEMORY = 10
 
@@ -22,14 +22,14 @@ class History(NamedTuple):
         return cls(np.zeros(1, dtype=np.intp), np.zeros((MEMORY, weights)), np.zeros((MEMORY, weights)))
 
 
-@kernel
+@kernel_part
 def make_room(history: History, position: int) -> None:
     """A new member has taken no step yet."""
     for pair in range(MEMORY):
         history.steps[pair, position] = history.changes[pair, position] = 0.0
 
 
-@kernel
+@kernel_part
 def forget(history: History, position: int, size: int) -> None:
     """Close the gap that a dropped member leaves; `size` members remain."""
     for pair in range(min(history.recorded[0], MEMORY)):
@@ -38,7 +38,7 @@ def forget(history: History, position: int, size: int) -> None:
             history.changes[pair, later] = history.changes[pair, later + 1]
 
 
-@kernel
+@kernel_part
 def to_direction(history: History, active: ActiveSet, factored: bool, diagonal: np.ndarray, vector: np.ndarray) -> None:
     """Turn minus the gradient into a step, in place."""
     size, count = active.size[0], history.recorded[0]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitdoctor.solvers.kernels import dot, kernel
+from fitdoctor.solvers.kernels import dot, kernel_part
 
 
 class Screen(NamedTuple):
@@ -22,7 +22,7 @@ class Screen(NamedTuple):
         return cls(norms, np.full((outputs, len(columns)), 1e300), np.ones((outputs, columns.shape[1])))
 
 
-@kernel
+@kernel_part
 def update_pulls(
     screen: Screen, columns: np.ndarray, residuals: np.ndarray, threshold: float, known: np.ndarray, pull: np.ndarray
 ) -> None:

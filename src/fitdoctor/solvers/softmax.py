@@ -13,8 +13,8 @@ from fitdoctor.solvers.kernels import (
     add_multiple,
     dot,
     exp_of_negative,
-    fortran_routine,
-    kernel,
+    gram_update,
+    kernel_part,
 )
 
 # Rows handled at a time, so that the gradient finds their columns still in the cache.
@@ -22,10 +22,8 @@ CHUNK = 512
 # This many softmax denominators can be multiplied without overflow, and share one logarithm.
 PRODUCT_RUN = 128
 
-_gram_update = fortran_routine("blas", "dsyrk")
 
-
-@kernel
+@kernel_part
 def _to_residuals(
     scores: np.ndarray, truth: np.ndarray, start: int, stop: int, top: np.ndarray, total: np.ndarray
 ) -> float:
@@ -59,7 +57,7 @@ def _to_residuals(
     return loss
 
 
-@kernel
+@kernel_part
 def evaluate(
     columns: np.ndarray,
     truth: np.ndarray,
@@ -92,7 +90,7 @@ def evaluate(
     return loss / rows
 
 
-@kernel
+@kernel_part
 def hessian_entries(
     columns: np.ndarray, probabilities: np.ndarray, active: ActiveSet, weight: int, entries: np.ndarray
 ) -> float:
@@ -111,7 +109,7 @@ def hessian_entries(
     return dot(weighted[own_output], columns[own_column], 0, rows)
 
 
-@kernel
+@kernel_part
 def fill_hessian(columns: np.ndarray, probabilities: np.ndarray, active: ActiveSet) -> None:
     """Write the members' Hessian into the upper triangle of `active.upper`."""
     width, rows = columns.shape
@@ -138,14 +136,14 @@ def fill_hessian(columns: np.ndarray, probabilities: np.ndarray, active: ActiveS
                 for row in range(length):
                     into[row] = values[row] * factor[row]
             sign, kept = -1.0 if output < 0 else 1.0, 1.0 if start else 0.0
-            _gram_update((LOWER, TRANSPOSED, count, length, sign / rows, scaled, CHUNK, kept, block, block.shape[1]))
+            gram_update((LOWER, TRANSPOSED, count, length, sign / rows, scaled, CHUNK, kept, block, block.shape[1]))
         if count < size:
             for first in range(count):
                 for second in range(first, count):
                     upper[chosen[first], chosen[second]] = block[first, second]
 
 
-@kernel
+@kernel_part
 def fill_diagonal(columns: np.ndarray, probabilities: np.ndarray, active: ActiveSet, diagonal: np.ndarray) -> None:
     """Set the members' own Hessian entries, by weight."""
     width, rows = columns.shape

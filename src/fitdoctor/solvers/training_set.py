@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
-from fitdoctor.solvers.kernels import kernel
+from fitdoctor.solvers.kernels import kernel, read_only
 from fitdoctor.solvers.moments import CHUNK_CELLS, Atoms, Moments, SharedMoments
 from fitdoctor.solvers.terms import Chebyshev, monomials, term_count
 
@@ -15,7 +15,7 @@ EPS = float(np.finfo(float).eps)
 CONSTANT_TOLERANCE = 8 * EPS
 # A squared error taken from cross-products is kept if cancellation left it about ten digits.
 MAX_CANCELLATION = 1e5
-TRANSPOSE_CELLS = 30_000
+MANY_TERMS = 200
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,14 @@ class Polynomials:
     intercepts: np.ndarray
     basis: Chebyshev | None = None  # None for monomials in the user's units
 
+    @cached_property
+    def _used_terms(self) -> np.ndarray | slice:
+        """The terms that any model uses, where picking them out is worth a copy."""
+        if len(self.weights) < MANY_TERMS:
+            return slice(None)
+        used = np.flatnonzero(self.weights.any(axis=tuple(range(1, self.weights.ndim))))
+        return used if len(used) < len(self.weights) / 2 else slice(None)
+
     def in_monomials(self) -> tuple[np.ndarray, np.ndarray]:
         """Weights and intercepts in the user's units."""
         if self.basis is None:
@@ -37,18 +45,21 @@ class Polynomials:
     @property
     def nonzero(self) -> np.ndarray:
         """How many terms each model uses."""
-        return np.count_nonzero(self.weights if self.weights.ndim == 2 else self.weights.any(axis=2), axis=0)
+        used = self.weights[self._used_terms] != 0
+        return np.sum(used if used.ndim == 2 else reduce(np.logical_or, np.moveaxis(used, 2, 0)), axis=0)
 
     def evaluate(self, x: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         count = len(x) if rows is None else len(rows)
         weights = self.weights.reshape(len(self.weights), self.intercepts.size)
         values = np.empty((count, weights.shape[1]))
-        step = max(CHUNK_CELLS // max(len(weights), 1), 256)
+        used = self._used_terms
+        weights = weights[used]
+        step = max(CHUNK_CELLS // max(len(self.weights), 1), 256)
         for start in range(0, count, step):
             part = slice(start, start + step)
             chunk = x[part] if rows is None else x[rows[part]]
             terms = monomials(chunk, self.degree) if self.basis is None else self.basis.expand(chunk, self.degree)
-            np.matmul(terms, weights, out=values[part])
+            np.matmul(terms[:, used], weights, out=values[part])
         values += self.intercepts.ravel()
         return values.reshape(count, *self.intercepts.shape)
 
@@ -81,15 +92,14 @@ class Scaling:
     def divisor(self) -> np.ndarray:
         return self.deviation[self.varying] if self.scaled else np.ones(len(self.varying))
 
-    def of_varying(self, columns: np.ndarray) -> np.ndarray:
-        return columns if len(self.varying) == columns.shape[-1] else columns[..., self.varying]
-
     def polynomials(
         self, degree: int, weights: np.ndarray, level: float | np.ndarray, basis: Chebyshev | None = None
     ) -> Polynomials:
         """Weights of the standardised terms, with the prediction at the mean, back in the terms' own units."""
-        unscaled = np.zeros((len(self.mean), *weights.shape[1:]))
-        unscaled[self.varying] = (weights.T / self.divisor).T
+        unscaled = np.multiply(weights, (1 / self.divisor).reshape(-1, *[1] * (weights.ndim - 1)), order="C")
+        if len(self.varying) < len(self.mean):
+            unscaled, of_varying = np.zeros((len(self.mean), *weights.shape[1:])), unscaled
+            unscaled[self.varying] = of_varying
         at_mean = self.mean @ unscaled.reshape(len(unscaled), int(np.prod(weights.shape[1:])))
         return Polynomials(degree, unscaled, level - at_mean.reshape(weights.shape[1:]), basis)
 
@@ -122,6 +132,24 @@ def standardise_rows(terms: np.ndarray, scaled: bool) -> tuple[np.ndarray, np.nd
     return means, deviations
 
 
+@kernel
+def _gather_transposed(terms: np.ndarray, rows: np.ndarray, columns: np.ndarray, offset: int) -> None:
+    for start in range(0, len(rows), 16):  # a tile's rows stay in the cache
+        for term in range(np.uintp(len(columns))):
+            for row in range(np.uintp(start), np.uintp(min(start + 16, len(rows)))):
+                columns[term, np.uintp(offset) + row] = terms[np.uintp(rows[row]), term]
+
+
+@kernel
+def _scaled_block(matrix: np.ndarray, kept: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    block = np.empty((len(kept), len(kept)))
+    for row in range(len(kept)):
+        source, factor = matrix[kept[row]], factors[row]
+        for column in range(len(kept)):
+            block[row, column] = source[np.uintp(kept[column])] * factor * factors[column]
+    return block
+
+
 @dataclass(frozen=True)
 class GramForm:
     """Least squares as ZᵀZ/n and Zᵀy/n, for centred Z and y."""
@@ -147,17 +175,21 @@ class RootForm:
     def from_rows(cls, terms: np.ndarray, y: np.ndarray, scaled: bool) -> "RootForm":
         columns = np.array(terms.T, order="C")
         scaling = Scaling.applied_to(columns, scaled)
-        centred = columns[: len(scaling.varying)].T
-        centred *= 1 / np.sqrt(len(y))
+        return cls.from_columns(scaling, columns[: len(scaling.varying)], y)
+
+    @classmethod
+    def from_columns(cls, scaling: Scaling, columns: np.ndarray, y: np.ndarray) -> "RootForm":
+        columns *= 1 / np.sqrt(len(y))
         y_mean = y[0] + (y - y[0]).mean()
-        return cls(scaling, y_mean, centred, (y - y_mean) / np.sqrt(len(y)), len(y))
+        return cls(scaling, y_mean, columns.T, (y - y_mean) / np.sqrt(len(y)), len(y))
 
 
 class Design:
     """A table expanded to `degree`, whose moments the given training and validation sets share."""
 
     def __init__(self, x: np.ndarray, y: np.ndarray, degree: int, row_sets: Iterable[np.ndarray]) -> None:
-        self.x, self.y, self.degree = x, y, degree
+        # Kernels are compiled anew for each layout, so they get one: contiguous and read-only.
+        self.x, self.y, self.degree = read_only(x), y, degree
         self._row_sets = row_sets
         self._shared: dict[bool, SharedMoments] = {}
 
@@ -165,8 +197,14 @@ class Design:
     def _atoms(self) -> Atoms:
         return Atoms(len(self.y), self._row_sets)
 
-    def _read(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return monomials(self.x[rows], self.degree), self.y[rows]
+    def read(self, rows: np.ndarray, degree: int) -> tuple[np.ndarray, np.ndarray]:
+        """A matrix that holds the rows' terms, and where in it they are. Degree 1 needs no copy."""
+        if degree == 1:
+            return self.x, rows
+        return read_only(monomials(self.x[rows], degree)), np.arange(len(rows))
+
+    def _read(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return *self.read(rows, self.degree), self.y[rows]
 
     def moments(self, rooted: bool) -> SharedMoments:
         if rooted not in self._shared:
@@ -227,8 +265,7 @@ class TrainingSet:
         variances = np.maximum(moments.scatter.diagonal(), 0) / moments.count
         scaling = Scaling(moments.mean[:terms], np.sqrt(variances[:terms]), scaled)
         unit = 1 / (scaling.divisor * np.sqrt(moments.count))
-        gram = scaling.of_varying(scaling.of_varying(moments.scatter[:terms, :terms]).T).T * unit
-        gram *= unit[:, None]
+        gram = _scaled_block(moments.scatter, scaling.varying, unit)
         cross = moments.scatter[-1, scaling.varying] * unit / np.sqrt(moments.count)
         return GramForm(scaling, moments.mean[-1], variances[-1], gram, cross)
 
@@ -236,19 +273,20 @@ class TrainingSet:
         """A row of ones, then each varying term as a contiguous row, centred and perhaps scaled."""
         columns = np.empty((1 + self.terms(degree), len(self.rows)))
         columns[0] = 1
-        step = max(TRANSPOSE_CELLS // len(columns), 256)
+        step = len(self.rows) if degree == 1 else max(CHUNK_CELLS // len(columns), 64)
         for start in range(0, len(self.rows), step):
-            columns[1:, start : start + step] = monomials(self.design.x[self.rows[start : start + step]], degree).T
+            _gather_transposed(*self.design.read(self.rows[start : start + step], degree), columns[1:], start)
         scaling = Scaling.applied_to(columns[1:], scaled)
         return scaling, columns[: 1 + len(scaling.varying)]
 
     def root_form(self, degree: int, scaled: bool) -> RootForm:
         if not self.is_tall(degree):
-            return RootForm.from_rows(monomials(self.design.x[self.rows], degree), self.design.y[self.rows], scaled)
+            scaling, columns = self.columns(degree, scaled)
+            return RootForm.from_columns(scaling, columns[1:], self.design.y[self.rows])
         moments, terms = self._rooted_moments, self.terms(degree)
         root = moments.scatter[:terms] / np.sqrt(moments.count)
         scaling = Scaling(moments.mean[:terms], np.linalg.norm(root[:, :terms], axis=0), scaled)
-        standardised = scaling.of_varying(root[:, :terms]) / scaling.divisor
+        standardised = root[:, scaling.varying] / scaling.divisor
         return RootForm(scaling, moments.mean[-1], standardised, root[:, -1], moments.count)
 
     def squared_errors(self, fitted: Polynomials) -> tuple[np.ndarray, np.ndarray]:
