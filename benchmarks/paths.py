@@ -110,11 +110,12 @@ def compare(python, name, l1_ratio, x, y):
     def job():
         return fd.tune(kind(l1_ratio=l1_ratio), x, y, {"alpha": alphas}, cv=cv, n_jobs=1)
 
-    fd.tune(kind(l1_ratio=l1_ratio), x[:100], y[:100], {"alpha": alphas[:3]}, cv=2)  # compilation
+    for columns in (3, 200):  # compilation, for tall and for wide
+        fd.tune(kind(l1_ratio=l1_ratio), x[:100, :columns], y[:100], {"alpha": alphas[:3]}, cv=2)
     ours, tuning = timed(job)
     assert set(tuning.table.status) == {"ok"}
     tracemalloc.start()
-    job()
+    fd.tune(kind(l1_ratio=l1_ratio), x, y, {"alpha": alphas[:: 1 if ours < 2 else 10]}, cv=cv, n_jobs=1)
     memory = tracemalloc.get_traced_memory()[1] / x.nbytes
     tracemalloc.stop()
 

@@ -17,7 +17,7 @@ from fitdoctor.solvers.softmax import evaluate, fill_diagonal, fill_hessian, hes
 from fitdoctor.solvers.training_set import Polynomials, TrainingSet
 
 # A fit stops when the next step would gain less than this, and no gradient is larger than the second.
-TARGET_GAIN, TARGET_GRADIENT = 1e-11, 3e-6
+TARGET_GAIN, TARGET_GRADIENT = 1e-12, 3e-6
 PULL_MARGIN = 2e-7
 MAX_STEPS = 3_000
 MAX_FACTORED_WEIGHTS = 4_000
