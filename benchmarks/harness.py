@@ -1,6 +1,9 @@
 """Timing, test problems and output that the benchmarks share."""
 
+import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -33,6 +36,15 @@ def sparse_problem(rows, columns, seed=0, used=20):
     chosen = rng.choice(columns, min(used, columns), replace=False)
     signal = x[:, chosen] @ rng.standard_normal(len(chosen))
     return x, signal + signal.std() / np.sqrt(3) * rng.standard_normal(rows)
+
+
+def run_peer(python, script, peer, problem, timeout=None):
+    """Run a peer in its own environment on arrays, and return its arrays."""
+    with tempfile.TemporaryDirectory() as folder:
+        saved, result = Path(folder, "problem.npz"), Path(folder, "result.npz")
+        np.savez(saved, **problem)
+        subprocess.run([python, Path(__file__).with_name(script), peer, saved, result], check=True, timeout=timeout)
+        return dict(np.load(result))
 
 
 def print_row(*cells):

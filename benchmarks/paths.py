@@ -7,13 +7,12 @@ PEERS_PYTHON is an interpreter that has scikit-learn, glmstar, adelie, skglm and
 
 import argparse
 import subprocess
-import tempfile
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import correlated_columns, print_header, print_row, sparse_problem, timed
+from harness import correlated_columns, print_header, print_row, run_peer, sparse_problem, timed
 from scipy.special import logsumexp
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
@@ -87,17 +86,12 @@ def objective(x, y, alpha, l1_ratio, weights, intercepts):
 
 def run_peers(python, names, problem, ours):
     results = {}
-    with tempfile.TemporaryDirectory() as folder:
-        saved, result = Path(folder, "problem.npz"), Path(folder, "result.npz")
-        np.savez(saved, **problem)
-        for name in names:
-            command = [python, Path(__file__).with_name("path_peers.py"), name, saved, result]
-            compiling = 8 if name == "skglm" else 0
-            try:
-                subprocess.run(command, check=True, timeout=START_SECONDS + compiling + ours * GIVE_UP_RATIO / FOLDS)
-                results[name] = dict(np.load(result))
-            except subprocess.TimeoutExpired:
-                results[name] = {"seconds": np.inf}
+    for name in names:
+        allowed = START_SECONDS * (2 if name == "skglm" else 1) + ours * GIVE_UP_RATIO / FOLDS
+        try:
+            results[name] = run_peer(python, "path_peers.py", name, problem, allowed)
+        except subprocess.TimeoutExpired:
+            results[name] = {"seconds": np.inf}
     return results
 
 

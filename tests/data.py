@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_blobs
 from sklearn.model_selection import train_test_split
 
 PUBLIC = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -62,3 +63,10 @@ def mixed_table(rows=150, seed=0):
     X.loc[rng.random(rows) < 0.1, "age"] = np.nan
     X.loc[rng.random(rows) < 0.1, "kind"] = None
     return X, y
+
+
+CENTRES = np.array([(-1, 0), (1, 0), (0, 1), (0, -1), (-2, 1), (-2, -1)])
+
+
+def six_clusters():
+    return make_blobs(800, centers=CENTRES, cluster_std=0.4, random_state=2)

@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from fitdoctor.errors import InputError as InputError
     from fitdoctor.models.linear import LinearClassifier as LinearClassifier
     from fitdoctor.models.linear import LinearRegressor as LinearRegressor
+    from fitdoctor.models.network import MLPClassifier as MLPClassifier
+    from fitdoctor.models.network import MLPRegressor as MLPRegressor
     from fitdoctor.tables.read import read_table as read_table
     from fitdoctor.workflow.curves import learning_curve as learning_curve
     from fitdoctor.workflow.diagnosis import bias_variance as bias_variance
@@ -21,6 +23,8 @@ _MODULE_OF = {
     "InputError": "errors",
     "LinearClassifier": "models.linear",
     "LinearRegressor": "models.linear",
+    "MLPClassifier": "models.network",
+    "MLPRegressor": "models.network",
     "bias_variance": "workflow.diagnosis",
     "diagnose": "workflow.diagnosis",
     "learning_curve": "workflow.curves",

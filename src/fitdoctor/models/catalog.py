@@ -1,6 +1,6 @@
 """The models that a diagnosis tunes: those it may choose, and those that only help to find the floor."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,10 +17,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer, StandardScaler
 
 from fitdoctor.models.boosting import StagedFamily
-from fitdoctor.models.families import family_for
+from fitdoctor.models.families import Grid, family_for
 from fitdoctor.models.foreign import ForeignFamily
 from fitdoctor.models.linear import LinearClassifier, LinearRegressor
 from fitdoctor.models.linear_search import AUTO
+from fitdoctor.models.network import MLPClassifier, MLPRegressor
 from fitdoctor.sweep import Family, Settings
 from fitdoctor.tables.dataset import Dataset
 
@@ -39,7 +40,7 @@ class Contender:
 
     name: str
     model: Any
-    grid: Mapping[str, Any]
+    grid: Grid
     engine: Callable[[Any, Sequence[Settings], Dataset, int], Family] = family_for
 
     def family(self, dataset: Dataset, seed: int, candidates: Sequence[Settings]) -> Family:
@@ -63,9 +64,21 @@ def boosting(dataset: Dataset) -> Contender:
     return Contender("boosting", kind(early_stopping=False, min_samples_leaf=leaf), grid, _staged)
 
 
+def networks(dataset: Dataset) -> Contender:
+    """Small, large, and large with L2, each within a budget of rows seen."""
+    rows = dataset.structure.size
+    batch = int(2 ** np.clip(np.round(np.log2(rows / 50)), 5, 9))
+    seen = np.clip(100 * rows, 60_000, 600_000) / max(1, dataset.encoded_width / 100)
+    kind = MLPRegressor if dataset.target.classes is None else MLPClassifier
+    model = kind(learning_rate=0.005, epochs=int(np.clip(seen / rows, 3, 300)), batch_size=batch, early_stopping=True)
+    large = (64, 32) if rows < 5_000 else (128, 64)
+    l2s = [float(f"{strength / rows:.1g}") for strength in (0.5, 5)]
+    return Contender("mlp", model, [{"hidden": [(8,)], "l2": [0.0]}, {"hidden": [large], "l2": [0.0, *l2s]}])
+
+
 def choosable(dataset: Dataset) -> list[Contender]:
     """Simplest first."""
-    return [linear(dataset), boosting(dataset)]
+    return [linear(dataset), boosting(dataset), networks(dataset)]
 
 
 def floor_helpers(dataset: Dataset) -> list[Contender]:

@@ -11,6 +11,7 @@ from fitdoctor.errors import InputError, unknown_name
 from fitdoctor.models.foreign import ForeignFamily, first_line
 from fitdoctor.models.linear import LinearClassifier, LinearRegressor
 from fitdoctor.models.linear_family import LinearFamily
+from fitdoctor.models.native import NativeFamily, NativeModel
 from fitdoctor.sweep import Family, Settings
 from fitdoctor.tables.dataset import Dataset
 
@@ -56,4 +57,6 @@ def is_linear(model: Any) -> bool:
 def family_for(model: Any, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> Family:
     if is_linear(model):
         return LinearFamily(model, candidates, dataset)
+    if isinstance(model, NativeModel) and type(model).__module__.startswith("fitdoctor."):
+        return NativeFamily(model, candidates, dataset, seed)
     return ForeignFamily(model, candidates, dataset, seed)

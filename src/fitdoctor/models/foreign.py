@@ -30,6 +30,11 @@ def configured(model: Any, settings: Settings, seed: int | None = None) -> Any:
     return model
 
 
+def cell_seed(seed: int, split: int) -> int:
+    """The same for all candidates on a split, which sharpens their comparison."""
+    return (seed * 7_919 + split) % 2**31
+
+
 def first_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"
 
@@ -99,7 +104,7 @@ class ForeignFamily:
             only = self.dataset.target.best_constant(train)
             return Fits(position, candidates, lambda rows: np.tile(only, (len(rows), len(candidates), 1)))
         inputs = self._inputs(train, self.encoded)
-        model = configured(self.model, self.candidates[candidates[-1]], (self.seed + position) % 2**31)
+        model = configured(self.model, self.candidates[candidates[-1]], cell_seed(self.seed, position))
         model.fit(inputs(train), self.dataset.target.labels(train))
         slow = any(warning.category.__name__ == "ConvergenceWarning" for warning in caught)
         cautions = dict.fromkeys(candidates, NOT_CONVERGED) if slow else {}

@@ -2,17 +2,17 @@
 
 import warnings
 from collections.abc import Iterator
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fitdoctor.errors import InputError
+from fitdoctor.models.native import coded_classes
+from fitdoctor.models.settings import require_flag, require_number, require_whole
 from fitdoctor.solvers.lasso import lasso
 from fitdoctor.solvers.logistic import logistic, probabilities
 from fitdoctor.solvers.ridge import ridge
@@ -25,15 +25,10 @@ MAX_DEGREE = 100
 
 
 def check_settings(settings: Settings) -> None:
-    degree, alpha, l1_ratio, scale = (settings[name] for name in ("degree", "alpha", "l1_ratio", "scale"))
-    if not isinstance(degree, Integral) or not 1 <= int(degree) <= MAX_DEGREE:
-        raise InputError(f"degree must be a whole number from 1 to {MAX_DEGREE}, not {degree!r}.")
-    if not isinstance(alpha, Real) or not 0 <= float(alpha) < np.inf:
-        raise InputError(f"alpha must be a number of at least 0, not {alpha!r}.")
-    if not isinstance(l1_ratio, Real) or not 0 <= float(l1_ratio) <= 1:
-        raise InputError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio!r}.")
-    if not isinstance(scale, bool | np.bool_):
-        raise InputError(f"scale must be True or False, not {scale!r}.")
+    require_whole("degree", settings["degree"], 1, MAX_DEGREE)
+    require_number("alpha", settings["alpha"], 0)
+    require_number("l1_ratio", settings["l1_ratio"], 0, 1)
+    require_flag("scale", settings["scale"])
 
 
 def check_term_count(features: int, degree: int) -> None:
@@ -130,10 +125,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64, order="C")
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
-            raise InputError("y holds only one class. A classifier needs at least two.")
+        self.classes_, codes = coded_classes(y)
         return self._fit(X, codes, len(self.classes_))
 
     def decision_function(self, X: Any) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from fitdoctor.models.linear import LinearModel, check_settings, check_term_count, fit_path
 from fitdoctor.plan import Plan, Split
+from fitdoctor.solvers.interrupts import stop_if_asked
 from fitdoctor.solvers.leave_one_out import leave_one_out
 from fitdoctor.solvers.logistic import probabilities
 from fitdoctor.solvers.terms import term_count
@@ -117,6 +118,7 @@ class LinearFamily:
                 fold = Fold(design, split.validation)
             train = TrainingSet(fold, split.train)
             for path in paths:
+                stop_if_asked()
                 try:
                     solved = list(fit_path(train, self.classes, path.degree, path.alphas, path.l1_ratio, path.scale))
                 except OverflowError as error:

@@ -2,7 +2,9 @@
 
 import ast
 import importlib
+import re
 import sys
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,16 +12,18 @@ from typing import Any
 from fitdoctor.errors import InputError, unknown_name
 from fitdoctor.models import catalog
 from fitdoctor.models.catalog import Contender
-from fitdoctor.models.families import expand_grid
+from fitdoctor.models.families import expand_grid, is_linear
 from fitdoctor.models.foreign import configured, first_line
 from fitdoctor.models.linear_search import is_auto
 from fitdoctor.sweep import Settings
 from fitdoctor.tables.dataset import Dataset
 
-BUILT_IN = ("linear", "ridge", "lasso", "elastic_net", "logistic", "boosting")
+BUILT_IN = ("linear", "ridge", "lasso", "elastic_net", "logistic", "boosting", "mlp")
 
 
 def _value(text: str) -> Any:
+    if re.fullmatch(r"\d+(x\d+)+", text):
+        return tuple(map(int, text.split("x")))
     try:
         return ast.literal_eval({"true": "True", "false": "False", "none": "None"}.get(text.lower(), text))
     except (ValueError, SyntaxError):
@@ -46,18 +50,20 @@ def built_in(spec: str, dataset: Dataset) -> Contender:
     name, text = _name(spec), spec.partition(":")[2]
     if name == "logistic" and dataset.target.classes is None:
         raise InputError("logistic predicts classes, and this target is a quantity. Use linear or ridge.")
-    contender = catalog.boosting(dataset) if name == "boosting" else catalog.linear(dataset)
+    contender = {"boosting": catalog.boosting, "mlp": catalog.networks}.get(name, catalog.linear)(dataset)
     settings = _settings(text)
     expand_grid(contender.model, {setting: [value] for setting, value in settings.items()})
-    if name != "boosting":
+    if is_linear(contender.model):
         mix = {"lasso": 1.0, "elastic_net": 0.5}.get(name, 0.0)
         settings = {"degree": 1, "l1_ratio": mix} | ({"alpha": 0.0} if name == "linear" else {}) | settings
     fixed = {setting: value for setting, value in settings.items() if not is_auto(value)}
-    grid = {setting: values for setting, values in contender.grid.items() if setting not in fixed}
-    model = configured(contender.model, fixed)
-    if name == "boosting" and "max_iter" in settings:
-        grid["max_iter"] = [settings["max_iter"]]
-    return replace(contender, name=name, model=model, grid=grid)
+    if name == "mlp" and fixed:
+        # A network that the user describes is diagnosed as described, not as the panel would train it.
+        return Contender(name, configured(type(contender.model)(), fixed), {})
+    grid = contender.grid
+    if isinstance(grid, Mapping):
+        grid = {setting: values for setting, values in grid.items() if setting not in fixed}
+    return replace(contender, name=name, model=configured(contender.model, fixed), grid=grid)
 
 
 def imported(spec: str) -> Any:

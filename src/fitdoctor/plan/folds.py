@@ -127,7 +127,9 @@ def _given_split(pair: Any, structure: Structure) -> Split:
         raise InputError("A split in cv has a group on both sides. Give cv a number, or a splitter that uses groups.")
     if structure.time is not None and structure.time[train].max() > structure.time[validation].min():
         raise InputError("A split in cv trains on rows later than those it validates. Give cv a number instead.")
-    is_complement = len(validation) == 1 and len(train) == np.count_nonzero(uses) == structure.size - 1
+    is_complement = len(train) + len(validation) == structure.size and all(
+        (np.diff(rows) > 0).all() for rows in (train, validation)
+    )
     return Split(validation, structure.size if is_complement else train)
 
 

@@ -14,6 +14,7 @@ MODEL_NAMES = {
     "lasso": "lasso regression",
     "elastic_net": "elastic-net regression",
     "logistic": "logistic regression",
+    "mlp": "neural network",
     "boosting": "boosted trees",
 }
 VERDICT_TITLES = {

@@ -88,7 +88,7 @@ def fortran_routine(library: str, name: str) -> Any:
 
 
 # Fortran's one-letter options, passed as the first byte of a little-endian integer.
-PLAIN, TRANSPOSED, LOWER = ord("N"), ord("T"), ord("L")
+PLAIN, TRANSPOSED, LOWER, UPPER = ord("N"), ord("T"), ord("L"), ord("U")
 
 gram_update = fortran_routine("blas", "dsyrk")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import qr
 
-from fitdoctor.solvers.kernels import kernel
+from fitdoctor.solvers.kernels import PLAIN, UPPER, gram_update, kernel
 
 # Cells read at a time: enough to keep BLAS busy, few enough to stay in the cache.
 CHUNK_CELLS = 400_000
@@ -55,28 +55,44 @@ def _shifted(terms: np.ndarray, places: np.ndarray, y: np.ndarray, shift: np.nda
     return chunk
 
 
+@kernel
+def _add_products(chunk: np.ndarray, products: np.ndarray) -> None:
+    """To the lower triangle, which OpenBLAS fills a third faster than the upper."""
+    rows, width = chunk.shape
+    gram_update((UPPER, PLAIN, width, rows, 1.0, chunk, width, 1.0, products, width))
+
+
+@kernel
+def _centred(products: np.ndarray) -> np.ndarray:
+    """Cross-products about the mean, from the lower triangle of those of a one and the columns."""
+    sums = np.empty(len(products) - 1)
+    scatter = np.empty((len(sums), len(sums)))
+    for row in range(len(sums)):
+        sums[row] = products[row + 1, 0]
+        source, mean = products[row + 1, 1:], sums[row] / products[0, 0]
+        for column in range(row + 1):
+            scatter[row, column] = scatter[column, row] = source[column] - mean * sums[column]
+    return scatter
+
+
 def summarise(read: Reader, rows: np.ndarray, width: int, rooted: bool = False) -> Moments:
     """The moments of the rows, read in chunks."""
     step = max(CHUNK_CELLS // 4 // width, 8 * width if rooted else 512)
-    shift, total = None, None
+    total, shift = np.zeros((0 if rooted else width + 2, width + 2)), np.empty(0)
     for start in range(0, len(rows), step):
         terms, places, y = read(rows[start : start + step])
-        if shift is None:
+        if not start:
             # Shifting by a typical value avoids cancellation, and leaves a constant column exactly zero.
             sample = np.column_stack([terms[places[:SHIFT_SAMPLE]], y[:SHIFT_SAMPLE]])
             sample.sort(axis=0)
             shift = sample[len(sample) // 2]
         chunk = _shifted(terms, places, y, shift)
         if rooted:
-            total = _triangle(chunk if total is None else np.vstack([total, chunk]))
-        elif total is None:
-            total = chunk.T @ chunk
+            total = _triangle(np.vstack([total, chunk]))
         else:
-            total += chunk.T @ chunk
-    assert shift is not None and total is not None
-    offset = total[0, 1:] / total[0, 0]
-    scatter = total[1:, 1:] if rooted else total[1:, 1:] - np.outer(offset, total[0, 1:])
-    return Moments(len(rows), shift + offset, scatter, rooted)
+            _add_products(chunk, total)
+    sums = total[0] if rooted else total[:, 0]
+    return Moments(len(rows), shift + sums[1:] / sums[0], total[1:, 1:] if rooted else _centred(total), rooted)
 
 
 def merge(parts: Sequence[Moments]) -> Moments:

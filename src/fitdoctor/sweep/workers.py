@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import lru_cache
 from numbers import Integral
+from threading import Event
 from typing import TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from fitdoctor.errors import InputError
+from fitdoctor.solvers.interrupts import stop_signal
 
 Result = TypeVar("Result")
 
@@ -33,9 +36,13 @@ def single_threaded() -> ExitStack:
     return stack
 
 
-def _run_single_threaded(job: Callable[[], Result]) -> Result:
-    with single_threaded():
-        return job()
+def _run_in_worker(job: Callable[[], Result], stop: Event | None) -> Result:
+    token = stop_signal.set(stop)
+    try:
+        with single_threaded():
+            return job()
+    finally:
+        stop_signal.reset(token)
 
 
 class Workers:
@@ -61,13 +68,22 @@ class Workers:
             left = len(jobs) - done
             long_work = done > 0 and (time.monotonic() - started) / done * left > 2 * PROCESS_START_SECONDS
             if min(self.cores, left) > 1 and (releases_gil or self._processes_started or long_work):
-                self._processes_started |= not releases_gil
-                parallel = Parallel(
-                    self.cores, prefer="threads" if releases_gil else "processes", return_as="generator"
-                )
-                yield from parallel(delayed(_run_single_threaded)(each) for each in jobs[done:])
+                yield from self._in_parallel(jobs[done:], releases_gil)
                 return
             yield job()
+
+    def _in_parallel(self, jobs: Sequence[Callable[[], Result]], releases_gil: bool) -> Iterator[Result]:
+        self._processes_started |= not releases_gil
+        prefer = "threads" if releases_gil else "processes"
+        # joblib ends processes when it is interrupted, but threads have to be asked.
+        stop = Event() if getattr(get_active_backend(prefer=prefer)[0], "uses_threads", False) else None
+        try:
+            yield from Parallel(self.cores, prefer=prefer, return_as="generator")(
+                delayed(_run_in_worker)(job, stop) for job in jobs
+            )
+        finally:
+            if stop is not None:
+                stop.set()
 
     def _progress(self, label: str, total: int, stack: ExitStack) -> Callable[[], None]:
         """A function that counts a finished job. The bar appears on a terminal, once the work has proved long."""
