@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fitdoctor import metrics as metrics
     from fitdoctor.errors import InputError as InputError
+    from fitdoctor.models.boosting import BoostingClassifier as BoostingClassifier
+    from fitdoctor.models.boosting import BoostingRegressor as BoostingRegressor
     from fitdoctor.models.linear import LinearClassifier as LinearClassifier
     from fitdoctor.models.linear import LinearRegressor as LinearRegressor
     from fitdoctor.models.network import MLPClassifier as MLPClassifier
     from fitdoctor.models.network import MLPRegressor as MLPRegressor
+    from fitdoctor.models.smooth import AdditiveClassifier as AdditiveClassifier
+    from fitdoctor.models.smooth import AdditiveRegressor as AdditiveRegressor
+    from fitdoctor.models.smooth import KernelClassifier as KernelClassifier
+    from fitdoctor.models.smooth import KernelRegressor as KernelRegressor
     from fitdoctor.tables.read import read_table as read_table
+    from fitdoctor.workflow.comparing import compare as compare
     from fitdoctor.workflow.curves import learning_curve as learning_curve
     from fitdoctor.workflow.diagnosis import bias_variance as bias_variance
     from fitdoctor.workflow.diagnosis import diagnose as diagnose
@@ -20,12 +27,19 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command line starts without numpy or scikit-learn.
 _MODULE_OF = {
+    "AdditiveClassifier": "models.smooth",
+    "AdditiveRegressor": "models.smooth",
+    "BoostingClassifier": "models.boosting",
+    "BoostingRegressor": "models.boosting",
+    "KernelClassifier": "models.smooth",
+    "KernelRegressor": "models.smooth",
     "InputError": "errors",
     "LinearClassifier": "models.linear",
     "LinearRegressor": "models.linear",
     "MLPClassifier": "models.network",
     "MLPRegressor": "models.network",
     "bias_variance": "workflow.diagnosis",
+    "compare": "workflow.comparing",
     "diagnose": "workflow.diagnosis",
     "learning_curve": "workflow.curves",
     "metrics": "metrics",

@@ -50,6 +50,7 @@ def diagnose(
     keep: list[str] | None = None,
     task: Literal["regression", "classification"] | None = None,
     metric: str | None = None,
+    floor: Annotated[float | None, Parameter(allow_leading_hyphen=True)] = None,
     test_size: float = 0.2,
     seed: int = 0,
     jobs: int = -1,
@@ -80,6 +81,8 @@ def diagnose(
         What to take the target as, where the guess is wrong.
     metric
         A metric to report and to choose by: mse, half_mse, rmse, mae, r2, error, brier, log_loss or auc.
+    floor
+        A level known to be achievable, in that metric (by default mse or brier), to judge the model against too.
     test_size
         The share of rows to seal as a test set.
     seed
@@ -103,6 +106,7 @@ def diagnose(
         keep=keep or (),
         task=task,
         metric=metric,
+        floor=floor,
         test_size=test_size,
         random_state=seed,
         n_jobs=jobs,

@@ -86,6 +86,7 @@ class Metric:
     task: str
     loss: str
     from_loss: Callable[[Any, float], Any] = lambda loss, _: loss
+    to_loss: Callable[[float, float], float] = lambda value, _: value
     higher_is_better: bool = False
 
 
@@ -98,14 +99,38 @@ METRICS = {
     metric.name: metric
     for metric in (
         Metric("mse", "mean squared error", "regression", "mse"),
-        Metric("half_mse", "half mean squared error", "regression", "mse", lambda loss, _: loss / 2),
-        Metric("rmse", "root mean squared error", "regression", "mse", lambda loss, _: np.sqrt(loss)),
+        Metric(
+            "half_mse",
+            "half mean squared error",
+            "regression",
+            "mse",
+            lambda loss, _: loss / 2,
+            lambda value, _: 2 * value,
+        ),
+        Metric(
+            "rmse",
+            "root mean squared error",
+            "regression",
+            "mse",
+            lambda loss, _: np.sqrt(loss),
+            lambda value, _: value**2,
+        ),
         Metric("mae", "mean absolute error", "regression", "mae"),
-        Metric("r2", "R²", "regression", "mse", _r2, higher_is_better=True),
+        Metric(
+            "r2", "R²", "regression", "mse", _r2, lambda value, variance: (1 - value) * variance, higher_is_better=True
+        ),
         Metric("error", "error rate", "classification", "error"),
         Metric("brier", "Brier score", "classification", "brier"),
         Metric("log_loss", "log loss", "classification", "log_loss"),
-        Metric("auc", "AUC", "classification", "auc", lambda loss, _: 1 - loss, higher_is_better=True),
+        Metric(
+            "auc",
+            "AUC",
+            "classification",
+            "auc",
+            lambda loss, _: 1 - loss,
+            lambda value, _: 1 - value,
+            higher_is_better=True,
+        ),
     )
 }
 SQUARED_LOSS = {"regression": "mse", "classification": "brier"}

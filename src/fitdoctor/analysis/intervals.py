@@ -1,7 +1,7 @@
 """Estimates with intervals, from losses on overlapping folds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -51,10 +51,12 @@ def difference(samples: np.ndarray, weights: np.ndarray, plan: Plan, quantile: f
     return Estimate(value, value - width, value + width)
 
 
-def loss_bounds(samples: np.ndarray, weights: np.ndarray, plan: Plan, loss: str) -> tuple[np.ndarray, ...]:
+def loss_bounds(
+    samples: np.ndarray, weights: np.ndarray, plan: Plan, loss: str, quantile: float = 0.975
+) -> tuple[np.ndarray, ...]:
     """Value, low and high of a mean loss. Losses are skewed upward, so the interval is symmetric in their log."""
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        value, width = weights @ samples, margin(samples, weights, plan)
+        value, width = weights @ samples, margin(samples, weights, plan, quantile)
         factor = np.exp(np.minimum(np.where(value > 0, width / value, width), 10))
     high = value * factor
     if loss == "error":
@@ -63,9 +65,26 @@ def loss_bounds(samples: np.ndarray, weights: np.ndarray, plan: Plan, loss: str)
     return value, value / factor, np.minimum(high, np.maximum(value, CEILINGS.get(loss, np.inf)))
 
 
-def loss_estimate(samples: np.ndarray, weights: np.ndarray, plan: Plan, loss: str) -> Estimate:
-    return Estimate(*map(float, loss_bounds(samples, weights, plan, loss)))
+def loss_estimate(samples: np.ndarray, weights: np.ndarray, plan: Plan, loss: str, quantile: float = 0.975) -> Estimate:
+    return Estimate(*map(float, loss_bounds(samples, weights, plan, loss, quantile)))
 
 
 def cv_bounds(sweep: Sweep, loss: str) -> tuple[np.ndarray, ...]:
     return loss_bounds(*sweep.samples(loss), sweep.plan, loss)
+
+
+def share_saved(before: Sweep, after: Sweep, loss: str, quantile: float = 0.975) -> Estimate:
+    """The mean share of each fold's loss that is saved. Unlike a plain difference, one wild fold cannot drown it."""
+    (old, weights), (new, _) = before.samples(loss), after.samples(loss)
+    shares = (old - new) / np.maximum(np.maximum(old, new), np.finfo(float).tiny)
+    return difference(shares[:, 0], weights, before.plan, quantile)
+
+
+def gain(before: Sweep, after: Sweep, loss: str) -> Estimate:
+    """How much lower the second sweep's only candidate's loss is than the first's."""
+    (old, weights), (new, _) = before.samples(loss), after.samples(loss)
+    with np.errstate(over="ignore", invalid="ignore"):
+        plain = difference((old - new)[:, 0], weights, before.plan)
+    # A wild fold makes the size of a gain uncertain, but not its sign.
+    sure = share_saved(before, after, loss).low * after.cv(loss)[0]
+    return replace(plain, low=float(min(sure, plain.value))) if plain.low <= 0 < min(sure, plain.value) else plain

@@ -1,6 +1,5 @@
-"""Splitting a squared loss into bias², variance and noise."""
+"""What fits on disjoint parts of the training rows show of a model's variance and of its need for rows."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,60 +8,71 @@ from fitdoctor.metrics import brier_scale
 from fitdoctor.sweep import Sweep
 
 
-@dataclass(frozen=True)
-class Decomposition:
-    bias2: float
-    variance: float
-    noise: float
-
-
-def spread(predictions: np.ndarray, ddof: int) -> np.ndarray:
+def spread(predictions: np.ndarray) -> np.ndarray:
     """Each row's variance across fits, from (rows, fits[, classes]), on the scale of the squared loss."""
-    variance = predictions.var(axis=1, ddof=ddof)
+    variance = predictions.var(axis=1, ddof=1)
     return variance if variance.ndim == 1 else variance.sum(axis=1) * brier_scale(variance.shape[1])
-
-
-def by_fold(sweep: Sweep, candidate: int = 0) -> list[np.ndarray]:
-    """For each fold, the predictions (rows, fits[, classes]) of all its training subsets."""
-    assert sweep.predictions is not None
-    folds = defaultdict(list)
-    for split, predicted in zip(sweep.plan.splits, sweep.predictions, strict=True):
-        folds[id(split.validation)].append(predicted[:, candidate])
-    return [np.stack(fits, axis=1) for fits in folds.values()]
-
-
-def between_parts(parts: Sweep) -> float:
-    """The variance of fits on disjoint rows, which are independent draws at that size."""
-    return float(np.concatenate([spread(fold, ddof=1) for fold in by_fold(parts)]).mean())
 
 
 def between_repeats(whole: Sweep) -> float:
     """The variance of each row's predictions across repeats. They share most rows, so it is a lower bound."""
-    assert whole.predictions is not None
     repeats = whole.plan.splits[-1].repeat + 1
     if repeats < 2:
-        return 0.0
+        return np.nan
     predictions = np.empty((whole.plan.structure.size, repeats, *whole.predictions[0].shape[2:]))
     for split, predicted in zip(whole.plan.splits, whole.predictions, strict=True):
         predictions[split.validation, split.repeat] = predicted[:, 0]
-    return float(spread(predictions, ddof=1).mean())
+    return float(spread(predictions).mean())
 
 
-def estimate_variance(whole: Sweep, halves: Sweep | None, quarters: Sweep | None, loss: str, baseline: float) -> float:
-    """The variance at the folds' training size, carried on from its fall between quarters and halves."""
-    extrapolated = 0.0
-    if halves is not None:
-        of_halves = between_parts(halves)
-        of_quarters = np.inf if quarters is None else between_parts(quarters)
-        extrapolated = of_halves * float(np.clip(of_halves / of_quarters, 0.5, 1)) if of_quarters > 0 else of_halves
-    # Averaged over tables, a model does no worse than the constant, or than it does on its own training rows.
-    # Whatever it loses beyond both is variance, however few rows the halves have.
-    beyond_bias = whole.cv(loss)[0] - max(baseline, whole.training(loss)[0])
-    return max(extrapolated, between_repeats(whole), float(beyond_bias))
+@dataclass(frozen=True)
+class Response:
+    """A model's squared loss, also on halves and quarters of its rows. NaN where those cannot be fitted."""
 
+    loss: float
+    train: float
+    of_halves: float
+    of_quarters: float
+    # Fits on disjoint rows are independent draws at their size, so these are unbiased there.
+    between_halves: float
+    between_quarters: float
+    between_repeats: float
+    train_of_halves: float
+    unshared: float = 0.2  # of one repeat's training rows, the share that another lacks
 
-def decompose(loss: float, floor: float, variance: float) -> Decomposition:
-    """Three non-negative parts that sum to the loss."""
-    noise = min(floor, loss)
-    variance = min(variance, loss - noise)
-    return Decomposition(loss - noise - variance, variance, noise)
+    @classmethod
+    def of(cls, whole: Sweep, halves: Sweep | None, quarters: Sweep | None, loss: str) -> "Response":
+        own = float(whole.cv(loss)[0])
+        losses, variances = [np.nan, np.nan], [np.nan, np.nan]
+        for level, (count, parts) in enumerate(((2, halves), (4, quarters))):
+            if parts is not None:
+                starts = range(0, len(parts.plan.splits), count)
+                # The parts may cover only the first folds, whose rows may be easier or harder than the rest.
+                same_folds = whole.select(range(len(starts))).cv(loss)[0]
+                ratio = own / same_folds if same_folds > 0 else 1.0
+                spreads = [spread(np.hstack(parts.predictions[start : start + count])) for start in starts]
+                losses[level], variances[level] = ratio * parts.cv(loss)[0], ratio * np.concatenate(spreads).mean()
+        return cls(
+            loss=own,
+            train=float(whole.training(loss)[0]),
+            of_halves=losses[0],
+            of_quarters=losses[1],
+            between_halves=variances[0],
+            between_quarters=variances[1],
+            between_repeats=between_repeats(whole),
+            unshared=float(whole.plan.validation_sizes.mean() / whole.plan.structure.size),
+            train_of_halves=np.nan if halves is None else float(halves.training(loss)[0]),
+        )
+
+    def variance(self, baseline: float) -> float:
+        """At the folds' training size: carried on from its fall between quarters and halves, within three bounds."""
+        fall = np.clip(self.between_halves / self.between_quarters, 0.5, 1) if self.between_quarters > 0 else 0.5
+        # More rows do not raise the bias, so the variance falls by no more than the loss does.
+        least = np.minimum(self.between_halves - (self.of_halves - self.loss), self.between_halves)
+        carried_on = np.fmax(self.between_halves * fall, least)
+        # Two repeats differ in a fifth of their rows, so they show at least a fifth of the variance (Efron and Stein).
+        most = self.between_repeats / self.unshared
+        # Averaged over tables, a model does no worse than the constant, or than it does on its own training rows.
+        # Whatever it loses beyond both is variance, however few rows the halves have.
+        beyond_bias = self.loss - max(baseline, self.train)
+        return float(np.nanmax([np.fmin(carried_on, most), self.between_repeats, beyond_bias, 0.0]))

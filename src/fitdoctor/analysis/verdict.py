@@ -1,27 +1,50 @@
-"""The verdict, from the model's loss, the floor, the baseline and the variance."""
+"""The floor, the split of the loss, and the verdict."""
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from fitdoctor.analysis.intervals import Estimate
-from fitdoctor.analysis.variance import Decomposition
+from fitdoctor.analysis.variance import Response
 
 MIN_SIGNAL = 0.02  # of the baseline
 GOOD_SHARE_OF_LOSS = 0.10
 GOOD_SHARE_OF_BASELINE = 0.01
 UNDERFIT_BELOW, OVERFIT_ABOVE = 1 / 3, 2 / 3  # variance as a share of the excess
-# A gain over the constant this large may well be real, even where the table is too small to prove it.
-SUGGESTIVE_SIGNAL = 0.25
+# A gain over the constant this large may well be real, though not proved; twice as large if it is not even measurable.
+SUGGESTIVE_SIGNAL = 0.125
+SURE_VARIANCE, MAX_LOWERING = 0.75, 0.8
+# A model is not called good while the best that we reached might save this share of its loss.
+MAX_DOUBT = 0.25
 # With fewer independent rows than this, no model can be shown to be near the floor.
 MIN_UNITS_FOR_GOOD = 30
 
 
 @dataclass(frozen=True)
+class Decomposition:
+    bias2: float
+    variance: float
+    noise: float
+
+    @classmethod
+    def of(cls, loss: float, floor: float, variance: float) -> "Decomposition":
+        """Three non-negative parts that sum to the loss."""
+        noise = min(floor, loss)
+        variance = min(variance, loss - noise)
+        return cls(loss - noise - variance, variance, noise)
+
+
+@dataclass(frozen=True)
 class Evidence:
+    """Everything that a verdict rests on, as squared losses on held-out rows."""
+
     baseline: float
-    parts: Decomposition
-    signal: Estimate  # how much the stack gains on the constant
-    excess_is_measurable: bool
-    variance_is_known: bool
+    loss: float  # the model's, corrected for tuning
+    model: Response
+    stack: Response
+    reached: float  # the lowest of any model or mix
+    signal: Estimate  # what that gains on the constant, with one-sided bounds
+    excess: Estimate  # the share of the model's loss that it saves, likewise
     units: int
 
 
@@ -36,14 +59,33 @@ def label(baseline: float, parts: Decomposition) -> str:
     return "underfit" if share < UNDERFIT_BELOW else "overfit" if share > OVERFIT_ABOVE else "both"
 
 
-def verdict(evidence: Evidence) -> str:
+def decompose(evidence: Evidence) -> Decomposition:
+    """The floor is the lowest loss reached, less the variance that is shown to be in it."""
+    variance = evidence.model.variance(evidence.baseline)
+    floor = np.fmin(evidence.reached, evidence.stack.of_halves - evidence.stack.between_halves)
+    floor = max(float(floor), evidence.reached / 2)
+    # The model's own variance is no noise either, but it is known too roughly to move the floor far.
+    floor = min(floor, max(evidence.loss - SURE_VARIANCE * variance, MAX_LOWERING * floor))
+    return Decomposition.of(evidence.loss, floor, variance)
+
+
+def verdict(evidence: Evidence, parts: Decomposition) -> str:
     """The verdict from estimates: `unclear` where they cannot carry it."""
-    proven = evidence.signal.low > MIN_SIGNAL * evidence.baseline
-    if not proven and evidence.signal.value < SUGGESTIVE_SIGNAL * evidence.baseline:
+    signal, baseline = evidence.signal, evidence.baseline
+    proven = signal.low > MIN_SIGNAL * baseline
+    if not proven and signal.value < SUGGESTIVE_SIGNAL * baseline * (1 if signal.low > 0 else 2):
         return "no_signal"
-    likely = label(evidence.baseline, evidence.parts)
+    likely = label(baseline, parts)
     if likely == "good":
-        return likely if proven and evidence.units >= MIN_UNITS_FOR_GOOD else "unclear"
-    if likely == "no_signal" or (evidence.excess_is_measurable and evidence.variance_is_known):
-        return likely
-    return "unclear"
+        near_perfect = parts.bias2 + parts.variance <= GOOD_SHARE_OF_BASELINE * baseline
+        surely_near = near_perfect or evidence.excess.high < MAX_DOUBT
+        return likely if proven and surely_near and evidence.units >= MIN_UNITS_FOR_GOOD else "unclear"
+    measurable = evidence.excess.low > 0 or parts.variance > GOOD_SHARE_OF_LOSS * evidence.loss
+    split_is_known = np.isfinite(evidence.model.between_halves) or likely == "overfit"
+    return likely if measurable and split_is_known and (proven or evidence.loss > baseline) else "unclear"
+
+
+def against_given_floor(loss: Estimate, floor: float, variance: float, baseline: float) -> str:
+    """The verdict if the user's floor is taken as exact."""
+    likely = label(baseline, Decomposition.of(loss.value, floor, variance))
+    return "unclear" if likely not in ("good", "no_signal") and loss.low <= floor else likely

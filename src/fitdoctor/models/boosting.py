@@ -1,27 +1,51 @@
 """Boosted trees, where one fit serves every number of trees."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from fitdoctor.models.foreign import ForeignFamily
+from fitdoctor.models.native import NativeClassifier, NativeFamily, NativeModel, NativeRegressor
+from fitdoctor.models.settings import require_number, require_whole
+from fitdoctor.solvers.trees import BoostedTrees
+
+MAX_DEPTH, MAX_TREES = 12, 20_000
 
 
-class StagedFamily(ForeignFamily):
-    def _leaders(self) -> list[list[int]]:
+class BoostingModel(NativeModel):
+    def __init__(self, depth: int = 4, trees: int = 200, learning_rate: float = 0.1, random_state: Any = None) -> None:
+        self.depth = depth
+        self.trees = trees
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+
+    def check_settings(self) -> None:
+        require_whole("depth", self.depth, 1, MAX_DEPTH)
+        require_whole("trees", self.trees, 1, MAX_TREES)
+        require_number("learning_rate", self.learning_rate, 0, 1, above=True)
+
+    def learn(self, x: np.ndarray, y: np.ndarray, classes: int | None) -> BoostedTrees:
+        return BoostedTrees.fit(x, y, classes, int(self.depth), int(self.trees), self.learning_rate, self._rng())
+
+
+class BoostingRegressor(NativeRegressor, BoostingModel):
+    """Gradient-boosted trees for squared error, each on a random 70% of the rows and 80% of the columns."""
+
+
+class BoostingClassifier(NativeClassifier, BoostingModel):
+    """As `BoostingRegressor`, for log loss. With over two classes, each round has a tree per class."""
+
+
+class BoostingFamily(NativeFamily):
+    def _trees(self, candidate: int) -> int:
+        return int(self.candidates[candidate].get("trees") or self.model.trees)
+
+    def shared_fits(self) -> list[list[int]]:
         runs = defaultdict(list)
-        for candidate in sorted(range(len(self.candidates)), key=lambda each: self.candidates[each]["max_iter"]):
-            runs[repr(self.candidates[candidate] | {"max_iter": None})].append(candidate)
+        for candidate in sorted(range(len(self.candidates)), key=self._trees):
+            runs[repr(self.candidates[candidate] | {"trees": None})].append(candidate)
         return list(runs.values())
 
-    def _readers(self, model: Any, inputs: Callable[[np.ndarray], Any], candidates: Sequence[int]) -> tuple[Any, Any]:
-        wanted = {self.candidates[candidate]["max_iter"] for candidate in candidates}
-
-        def predict(rows: np.ndarray) -> np.ndarray:
-            staged = model.staged_predict if self.classes is None else model.staged_predict_proba
-            stages = [values for count, values in enumerate(staged(inputs(rows)), start=1) if count in wanted]
-            return np.stack(stages if self.classes is None else [self._aligned(model, each) for each in stages], axis=1)
-
-        return predict, {}
+    def read(self, predictor: Any, x: np.ndarray, candidates: Sequence[int]) -> np.ndarray:
+        return predictor.staged(x, [self._trees(candidate) for candidate in candidates])

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 
 from fitdoctor.errors import InputError, unknown_name
+from fitdoctor.models.boosting import BoostingFamily, BoostingModel
 from fitdoctor.models.foreign import ForeignFamily, first_line
 from fitdoctor.models.linear import LinearClassifier, LinearRegressor
 from fitdoctor.models.linear_family import LinearFamily
@@ -58,5 +59,5 @@ def family_for(model: Any, candidates: Sequence[Settings], dataset: Dataset, see
     if is_linear(model):
         return LinearFamily(model, candidates, dataset)
     if isinstance(model, NativeModel) and type(model).__module__.startswith("fitdoctor."):
-        return NativeFamily(model, candidates, dataset, seed)
+        return (BoostingFamily if isinstance(model, BoostingModel) else NativeFamily)(model, candidates, dataset, seed)
     return ForeignFamily(model, candidates, dataset, seed)

@@ -42,12 +42,10 @@ def first_line(error: BaseException) -> str:
 class ForeignFamily:
     releases_gil = False
 
-    def __init__(
-        self, model: Any, candidates: Sequence[Settings], dataset: Dataset, seed: int, encoded: bool | None = None
-    ) -> None:
+    def __init__(self, model: Any, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> None:
         self.model, self.candidates, self.dataset, self.seed = model, candidates, dataset, seed
         self.y, self.classes = dataset.target.values, dataset.target.classes
-        self.encoded = self._needs_encoding() if encoded is None else encoded
+        self.encoded = self._needs_encoding()
 
     def _needs_encoding(self) -> bool:
         """Whether the model rejects the user's table, and takes it once encoded."""
@@ -78,12 +76,8 @@ class ForeignFamily:
         return partial(Encoder.learn(self.dataset.features, train).encode, self.dataset.features)
 
     def blocks(self, plan: Plan, cores: int) -> list[Block]:
-        cells = [(position, candidate) for position in range(len(plan.splits)) for candidate in self._leaders()]
-        return [Block({position: plan.splits[position]}, candidates) for position, candidates in cells]
-
-    def _leaders(self) -> list[list[int]]:
-        """The candidates that each fit serves."""
-        return [[candidate] for candidate in range(len(self.candidates))]
+        candidates = range(len(self.candidates))
+        return [Block({at: split}, [candidate]) for at, split in enumerate(plan.splits) for candidate in candidates]
 
     def fit(self, block: Block, request: Request) -> Iterator[Fits]:
         ((position, split),) = block.splits.items()
@@ -108,10 +102,10 @@ class ForeignFamily:
         model.fit(inputs(train), self.dataset.target.labels(train))
         slow = any(warning.category.__name__ == "ConvergenceWarning" for warning in caught)
         cautions = dict.fromkeys(candidates, NOT_CONVERGED) if slow else {}
-        predict, outputs = self._readers(model, inputs, candidates)
+        predict, outputs = self._readers(model, inputs)
         return Fits(position, candidates, predict, outputs=outputs, cautions=cautions)
 
-    def _readers(self, model: Any, inputs: Callable[[np.ndarray], Any], candidates: Sequence[int]) -> tuple[Any, Any]:
+    def _readers(self, model: Any, inputs: Callable[[np.ndarray], Any]) -> tuple[Any, Any]:
         """The function that predicts rows, and those that some losses read in its place."""
         classes = self.classes
         if classes is None:

@@ -1,6 +1,8 @@
 """Built-in models that are fitted cell by cell, straight from arrays and without the GIL."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -24,13 +26,15 @@ class NativeModel(BaseEstimator):
     random_state: Any
 
     def check_settings(self) -> None:
-        raise NotImplementedError
+        """Refuse settings that cannot be used."""
 
     def learn(self, x: np.ndarray, y: np.ndarray, classes: int | None) -> Predictor:
         """Fit to checked arrays. Classes are coded 0, 1, ..., and some may be absent."""
         raise NotImplementedError
 
     def _rng(self) -> np.random.Generator:
+        if isinstance(self.random_state, Integral):
+            return np.random.default_rng(int(self.random_state))
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
     def _checked(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, int | None]:
@@ -83,18 +87,27 @@ class NativeFamily:
         for settings in candidates:
             configured(model, settings).check_settings()
 
+    def shared_fits(self) -> list[list[int]]:
+        """The candidates that each fit serves. It takes the settings of the last."""
+        return [[candidate] for candidate in range(len(self.candidates))]
+
+    def read(self, predictor: Any, x: np.ndarray, candidates: Sequence[int]) -> np.ndarray:
+        return predictor(x)[:, None]
+
     def blocks(self, plan: Plan, cores: int) -> list[Block]:
-        cells = [(position, each) for position in range(len(plan.splits)) for each in range(len(self.candidates))]
-        return [Block({position: plan.splits[position]}, [candidate]) for position, candidate in cells]
+        return [
+            Block({at: split}, shared) for shared in self.shared_fits()[::-1] for at, split in enumerate(plan.splits)
+        ]
 
     def fit(self, block: Block, request: Request) -> Iterator[Fits]:
         ((position, split),) = block.splits.items()
         train = split.train
         encoder = Encoder.learn(self.features, train)
-        model = configured(self.model, self.candidates[block.candidates[0]], cell_seed(self.seed, position))
+        model = configured(self.model, self.candidates[block.candidates[-1]], cell_seed(self.seed, position))
         try:
             predictor = model.learn(encoder.encode(self.features, train), self.y[train], self.classes)
-        except ArithmeticError as error:
+        except (ArithmeticError, np.linalg.LinAlgError) as error:
             yield Fits(position, block.candidates, failure=str(error))
         else:
-            yield Fits(position, block.candidates, lambda rows: predictor(encoder.encode(self.features, rows))[:, None])
+            inputs = partial(encoder.encode, self.features)
+            yield Fits(position, block.candidates, lambda rows: self.read(predictor, inputs(rows), block.candidates))

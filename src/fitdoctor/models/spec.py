@@ -18,7 +18,7 @@ from fitdoctor.models.linear_search import is_auto
 from fitdoctor.sweep import Settings
 from fitdoctor.tables.dataset import Dataset
 
-BUILT_IN = ("linear", "ridge", "lasso", "elastic_net", "logistic", "boosting", "mlp")
+BUILT_IN = ("linear", "ridge", "lasso", "elastic_net", "logistic", "additive", "boosting", "kernel", "mlp", "blend")
 
 
 def _value(text: str) -> Any:
@@ -50,7 +50,13 @@ def built_in(spec: str, dataset: Dataset) -> Contender:
     name, text = _name(spec), spec.partition(":")[2]
     if name == "logistic" and dataset.target.classes is None:
         raise InputError("logistic predicts classes, and this target is a quantity. Use linear or ridge.")
-    contender = {"boosting": catalog.boosting, "mlp": catalog.networks}.get(name, catalog.linear)(dataset)
+    others = {
+        "additive": catalog.additive,
+        "boosting": catalog.boosting,
+        "kernel": catalog.kernel,
+        "mlp": catalog.networks,
+    }
+    contender = others.get(name, catalog.linear)(dataset)
     settings = _settings(text)
     expand_grid(contender.model, {setting: [value] for setting, value in settings.items()})
     if is_linear(contender.model):
@@ -79,3 +85,34 @@ def imported(spec: str) -> Any:
         return found() if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")) else found
     except Exception as error:  # the user's module may raise anything
         raise InputError(f"Cannot load the model {spec}. {first_line(error)}") from error
+
+
+def changed_settings(model: Any) -> Settings:
+    """The model's own settings that differ from its defaults."""
+    try:
+        defaults = type(model)().get_params(deep=False)
+    except TypeError:  # it has required arguments
+        defaults = {}
+    own = model.get_params(deep=False)
+    return {name: value for name, value in own.items() if name not in defaults or repr(value) != repr(defaults[name])}
+
+
+def as_spec(model: Any) -> str | None:
+    """The text for --model that gives this model, if it is built in."""
+    if not type(model).__module__.startswith("fitdoctor."):
+        return None
+    name = re.sub("Regressor|Classifier", "", type(model).__name__).lower()
+    settings = {setting: value for setting, value in model.get_params().items() if setting != "random_state"}
+    if name != "boosting":  # its open settings would be tuned
+        settings = changed_settings(model) or ({"hidden": model.hidden} if name == "mlp" else {})
+    texts = [f"{key}={'x'.join(map(str, v)) if isinstance(v, tuple | list) else v}" for key, v in settings.items()]
+    return name + ":" * bool(texts) + ",".join(texts)
+
+
+def as_code(model: Any) -> str:
+    """The expression for a built-in model, or a blend of them."""
+    if hasattr(model, "estimators"):
+        members = ", ".join(f'("{name}", {as_code(member)})' for name, member in model.estimators)
+        soft = ', voting="soft"' * hasattr(model, "voting")
+        return f"{type(model).__name__}([{members}], weights={model.weights}{soft})"
+    return f"fd.{type(model).__name__}({', '.join(f'{key}={v!r}' for key, v in changed_settings(model).items())})"

@@ -159,6 +159,37 @@ def decomposition(parts: Mapping[str, float], baseline: float, metric: str, ax: 
     return ax
 
 
+def comparison(models: Points, metric: str, ax: Axes | None = None) -> Axes:
+    """Each model's score with its interval. Those that tie with the best are filled."""
+    ax = _axes(ax)
+    cv, low, high = (np.array([model[key] for model in models], dtype=float) for key in ("cv", "low", "high"))
+    tied, rows = np.array([model["tied"] for model in models]), np.arange(len(models))
+    if METRICS[metric].higher_is_better:
+        ends = max(np.nanmin([cv, low]), min(cv.max() - 0.5, -0.1)), np.nanmax([cv, high])
+    else:
+        ends = np.nanmin([cv, low]), min(np.nanmax([cv, high]), MAX_HEIGHT * (np.median(cv) or np.inf))
+    ax.hlines(rows, np.clip(low, *ends), np.clip(high, *ends), np.where(tied, BLUE, GREY).tolist())
+    for chosen, face, label in ((tied, BLUE, "best, or tied with it"), (~tied, "white", "measurably worse")):
+        if chosen.any():
+            ax.plot(np.clip(cv, *ends)[chosen], rows[chosen], "o", color=face, markeredgecolor=GREY, label=label)
+    for row in rows[(cv < ends[0]) | (cv > ends[1])]:
+        ax.annotate(
+            f"off the chart: {_tick(cv[row])}",
+            (np.clip(cv[row], *ends), row),
+            (0, 5),
+            textcoords="offset points",
+            ha="right",
+            fontsize="small",
+        )
+    ax.set_yticks(rows, [str(model["name"]) for model in models], parse_math=False)
+    ax.set_ylim(len(models) - 0.5, -0.7)
+    ax.xaxis.set_major_locator(MaxNLocator(5))
+    ax.xaxis.set_major_formatter(FuncFormatter(_tick))
+    ax.set_xlabel(f"validation {METRICS[metric].label}, with 95% range")
+    _legend(ax)
+    return ax
+
+
 def resampled_fits(name: str, x: np.ndarray, fits: np.ndarray, truth: np.ndarray, ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
     order = np.argsort(x)

@@ -14,6 +14,8 @@ MODEL_NAMES = {
     "lasso": "lasso regression",
     "elastic_net": "elastic-net regression",
     "logistic": "logistic regression",
+    "additive": "additive model",
+    "kernel": "kernel model",
     "mlp": "neural network",
     "boosting": "boosted trees",
 }
@@ -34,12 +36,28 @@ MEANINGS = {
     "unclear": "These rows are too few, or too uneven, to say whether the model underfits or overfits.",
 }
 ADVICE = {
-    "underfit": "Use a more flexible model: a higher degree, less penalty, or more or deeper trees.",
-    "overfit": "Hold the model back with more penalty or a simpler form, or give it more rows.",
-    "both": "Try another kind of model: making this one more or less flexible trades one fault for the other.",
-    "good": "More tuning is unlikely to gain much. To do better, look for new columns that bear on the target.",
+    "underfit": "More flexibility is called for, or new columns that make the pattern simpler.",
+    "overfit": "Holding it back further did not pay, so only more rows or fewer columns would steady it.",
+    "good": "To do better, look for new columns that bear on the target.",
     "no_signal": "Do not use this model. Look for other columns; a weak signal may also need more rows to show.",
     "unclear": "Treat the error as a range, prefer a simple model, and add rows if you can.",
+}
+REASONS = {
+    None: "as you gave it",
+    "best": "clearly the best of the tuned families",
+    "simplest": "the simplest of those that tied for best",
+    "ridge": "chosen over no penalty, which tied, because a slight penalty is safer on new rows",
+    "elastic_net": "chosen over the lasso, which tied, because it does not pick among similar columns by chance",
+    "blend": "measurably better than the best single choice",
+}
+ACTIONS = {
+    "more_penalty": "Use more penalty",
+    "less_penalty": "Use less penalty",
+    "scale": "Standardise the columns",
+    "early_stopping": "Stop training early",
+    "train_longer": "Train for longer",
+    "log_target": "Predict the log of the target",
+    "more_rows": "Collect twice the rows",
 }
 
 
@@ -82,7 +100,13 @@ def model_name(record: Record, name: str) -> str:
     return text.replace("regression", "logistic regression") if for_classes else text
 
 
+def blend_text(record: Record, weights: Mapping[str, float]) -> str:
+    return "a blend of " + ", ".join(f"{share:.0%} {model_name(record, name)}" for name, share in weights.items())
+
+
 def model_text(record: Record, model: Record) -> str:
+    if model["name"] == "blend":
+        return blend_text(record, {member["name"]: member["weight"] for member in model["params"]["members"]})
     name, shown = model_name(record, model["name"]), model["tuned"] or model["params"]
     if model["name"] in ("ridge", "lasso"):
         shown = {setting: value for setting, value in shown.items() if setting != "l1_ratio"}
@@ -110,12 +134,14 @@ def score_heading(record: Record, metric: str) -> str:
 def score_rows(record: Record, metric: str) -> list[tuple[str, str]]:
     scores = record["scores"][metric]
     value, low, high = (score(scores["cv"][end], metric) for end in ("value", "low", "high"))
+    # The floor leaves out the variance of the models that reach it, which only more rows can remove.
+    extrapolated = METRICS[metric].loss == record["loss"] and record["floor"]["value"] < 0.95 * record["floor"]["reached"]
     guess = "the average" if record["task"] == "regression" else "the same"
     return [
         (f"always guessing {guess}", score(scores["baseline"], metric)),
         ("this model, on validation rows", f"{value} (95% range {low} to {high})"),
         ("this model, on its training rows", score(scores["train"], metric)),
-        ("floor: the best that we could reach", score(scores["floor"], metric)),
+        ("floor: the best that we could reach", score(scores["floor"], metric) + " (given enough rows)" * extrapolated),
     ]
 
 
@@ -130,15 +156,75 @@ def shares_text(record: Record) -> str:
     )
 
 
+def change_text(record: Record, loss: float) -> str:
+    """Another squared loss beside the model's own, in the target's units where it has any."""
+    today = record["model"]["cv"]["value"]
+    if record["task"] == "regression":
+        return f"typical miss {number(math.sqrt(today))} → {number(math.sqrt(max(loss, 0)))}"
+    return f"Brier score {number(today)} → {number(loss)}"
+
+
+def action_text(record: Record, step: Record) -> str:
+    action, params = step["action"], dict(step["params"])
+    if action in ("other_family", "average"):
+        name = params.pop("model")
+        other = (
+            blend_text(record, params)
+            if action == "average"
+            else model_text(record, {"name": name, "tuned": params, "params": {}})
+        )
+        return f"Switch to {other}"
+    text = ACTIONS.get(action) or "Use " + "a " * (not action.endswith("s")) + action.replace("_", " ")
+    return f"{text} ({settings_text(params)})" if params and step["measured"] else text
+
+
+def step_text(record: Record, step: Record) -> str:
+    change = change_text(record, record["model"]["cv"]["value"] - step["gain"]["value"])
+    return f"{action_text(record, step)}: {change}{'' if step['measured'] else ', as a forecast'}"
+
+
+def one_line_change(step: Record) -> str | None:
+    """The flags for a step, or its code if that is one line."""
+    return step["flags"] or (step["code"] if step["code"] and "\n" not in step["code"] else None)
+
+
 def advice(record: Record) -> str:
-    """What the verdict calls for, and a tuned model that did clearly better, if one did."""
-    text = ADVICE[record["verdict"]]
-    rival = min(record["candidates"], key=lambda each: each["cv"]["value"], default=None)
-    own = record["model"]["cv"]["value"]
-    if rival and record["verdict"] in ("underfit", "overfit", "both") and rival["cv"]["value"] < 0.9 * own:
-        gain = 1 - rival["cv"]["value"] / own
-        text += f" On the same folds, {model_text(record, rival)} had {gain:.0%} less squared error."
-    return text
+    """What to do where no step was measured to help."""
+    count = len(record["did_not_help"])
+    tried = f"No measurable gain from the {count} change{'s' * (count != 1)} that we tried."
+    return f"{tried} {ADVICE.get(record['verdict'], '')}".strip()
+
+
+def outlook_text(record: Record) -> str:
+    fourfold, outlook = record["more_data"][1], record["more_data_outlook"]
+    if fourfold["value"] is None:
+        return "Cannot tell whether more rows would help: the model could not be refitted on fewer."
+    if record["verdict"] == "no_signal":
+        return "Cannot tell whether more rows would help: they might show a signal too weak to see now."
+    opening = {
+        "worth_collecting": "More rows are worth collecting",
+        "not_worth_collecting": "More rows would do little for this model",
+        "cannot_tell": "Cannot tell whether more rows are worth collecting",
+    }[outlook]
+    low, high = (
+        number(math.sqrt(end) if record["task"] == "regression" else end) if end is not None else "unknown"
+        for end in (fourfold["low"], fourfold["high"])
+    )
+    change = change_text(record, fourfold["value"])
+    return f"{opening}. Forecast at 4 times the rows: {change} (90% range {low} to {high})."
+
+
+def given_floor_text(record: Record) -> str | None:
+    if (given := record["given_floor"]) is None:
+        return None
+    level = f"{METRICS[given['metric']].label} {score(given['value'], given['metric'])}"
+    judged = {
+        "good": "the model is there already",
+        "no_signal": "a constant would do: that level is no better than always guessing the same",
+        "unclear": "we cannot tell whether the model falls short",
+    }.get(given["verdict"]) or VERDICT_TITLES[given["verdict"]].lower()
+    beyond = " No model of ours reached that level, so it may take other columns or more rows." * given["below_ours"]
+    return f"Against your floor ({level}), {judged}.{beyond}"
 
 
 def method_text(record: Record) -> str:

@@ -53,6 +53,11 @@ def _mean_losses(
     return means, output(fits.predict) if keep else None
 
 
+def _training_sample(split: Split, most: int | None) -> np.ndarray:
+    rows = split.train
+    return rows if most is None or len(rows) <= most else np.random.default_rng(0).choice(rows, most, replace=False)
+
+
 def _score(fits: Fits, split: Split, y: np.ndarray, request: Request, batches: np.ndarray | None) -> _Scored:
     bare = replace(fits, predict=None, outputs={}, known_mse=None)
     if fits.failure is not None:
@@ -63,26 +68,29 @@ def _score(fits: Fits, split: Split, y: np.ndarray, request: Request, batches: n
     train = {} if known is None else {"mse": known[0]}
     try:
         validation, predictions = _mean_losses(fits, y, split.validation, request, batches, request.keep_predictions)
-        if known is None and request.training_rows != 0:
-            rows = split.train
-            if request.training_rows is not None and len(rows) > request.training_rows:
-                rows = np.random.default_rng(0).choice(rows, request.training_rows, replace=False)
-            train = {loss: means[:, 0] for loss, means in _mean_losses(fits, y, rows, request)[0].items()}
+        if request.training_rows != 0 and (known is None or predictions is not None):
+            means, fitted = _mean_losses(
+                fits, y, _training_sample(split, request.training_rows), request, None, request.keep_predictions
+            )
+            train = train or {loss: values[:, 0] for loss, values in means.items()}
+            if predictions is not None and fitted is not None:
+                predictions = np.concatenate([predictions, fitted])
     except Exception as error:  # a user's model may raise anything when it predicts
         return _Scored(replace(bare, failure=f"{type(error).__name__}: {error}"), {}, {})
     return _Scored(bare, train, validation, predictions)
 
 
-def of_predictions(plan: Plan, y: np.ndarray, predictions: Sequence[np.ndarray], losses: Sequence[str]) -> Sweep:
-    """The sweep of one candidate whose held-out predictions are already known."""
-    pairs = list(zip(plan.splits, predictions, strict=True))
-    validation = {
-        loss: np.array([ROW_LOSSES[loss](y[split.validation], predicted).mean() for split, predicted in pairs])
-        for loss in losses
-    }
-    unknown = np.full((len(pairs), 1), np.nan)
-    shaped = {loss: values[:, None, None] for loss, values in validation.items()}
-    return Sweep(plan, [{}], dict.fromkeys(losses, unknown), shaped, unknown, predictions, {}, {})
+def of_predictions(plan: Plan, y: np.ndarray, outputs: Sequence[np.ndarray], losses: Sequence[str]) -> Sweep:
+    """The sweep of one candidate whose outputs are already known."""
+    unknown = np.full((len(outputs), 1), np.nan)
+    train, validation = {loss: unknown.copy() for loss in losses}, {loss: unknown[:, None].copy() for loss in losses}
+    for position, (split, predicted) in enumerate(zip(plan.splits, outputs, strict=True)):
+        held_out, fitted = np.split(predicted, [len(split.validation)])
+        for loss in losses:
+            validation[loss][position] = ROW_LOSSES[loss](y[split.validation], held_out).mean()
+            if len(fitted):
+                train[loss][position] = ROW_LOSSES[loss](y[_training_sample(split, len(fitted))], fitted).mean()
+    return Sweep(plan, [{}], train, validation, unknown, outputs, {}, {})
 
 
 def _run(family: Family, block: Block, request: Request, batches: np.ndarray | None) -> list[_Scored]:

@@ -1,7 +1,8 @@
 """A filled sweep."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,9 +19,19 @@ class Sweep:
     train: Mapping[str, np.ndarray]  # by loss: (splits, candidates)
     validation: Mapping[str, np.ndarray]  # by loss: (splits, candidates, batches)
     nonzero: np.ndarray  # (splits, candidates); NaN for models without weights
-    predictions: Sequence[np.ndarray] | None  # per split: (rows, candidates[, classes])
+    # Per split, (rows, candidates[, classes]): the validation rows, and then any sample of the training rows.
+    outputs: Sequence[np.ndarray] | None
     failures: Mapping[tuple[int, int], str]  # by (split, candidate)
     cautions: Mapping[tuple[int, int], str]
+
+    @cached_property
+    def predictions(self) -> list[np.ndarray]:
+        """Per split, those of the validation rows."""
+        assert self.outputs is not None
+        return [outputs[:rows] for outputs, rows in zip(self.outputs, self.plan.validation_sizes, strict=True)]
+
+    def without_training_outputs(self) -> "Sweep":
+        return replace(self, outputs=self.predictions)
 
     def select(self, splits: Sequence[int] | None = None, candidates: Sequence[int] | None = None) -> "Sweep":
         rows = range(len(self.plan.splits)) if splits is None else splits
@@ -39,7 +50,7 @@ class Sweep:
             {loss: values[cells] for loss, values in self.train.items()},
             {loss: values[cells] for loss, values in self.validation.items()},
             self.nonzero[cells],
-            None if self.predictions is None else [self.predictions[row][:, list(columns)] for row in rows],
+            None if self.outputs is None else [self.outputs[row][:, list(columns)] for row in rows],
             renumbered(self.failures),
             renumbered(self.cautions),
         )
@@ -47,7 +58,7 @@ class Sweep:
     def joined(self, other: "Sweep") -> "Sweep":
         """With another sweep's candidates, on the same plan, after its own."""
         offset = len(self.candidates)
-        pairs = zip(self.predictions or [], other.predictions or [], strict=False)
+        pairs = zip(self.outputs or [], other.outputs or [], strict=False)
         return Sweep(
             self.plan,
             [*self.candidates, *other.candidates],
@@ -68,7 +79,7 @@ class Sweep:
             {loss: values[cells] for loss, values in self.train.items()},
             {loss: values[cells] for loss, values in self.validation.items()},
             self.nonzero[cells],
-            None if self.predictions is None else [p[:, [c]] for p, c in zip(self.predictions, choices, strict=True)],
+            None if self.outputs is None else [p[:, [c]] for p, c in zip(self.outputs, choices, strict=True)],
             {(split, 0): text for (split, candidate), text in self.failures.items() if candidate == choices[split]},
             {},
         )

@@ -15,6 +15,8 @@ from fitdoctor.tables.encode import Encoder
 from fitdoctor.tables.features import Features, as_numbers, as_table, column_names, take, to_pandas
 from fitdoctor.tables.target import Target, as_column, is_present
 
+ORDERING_ROWS = 200
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -28,6 +30,13 @@ class Dataset:
     @cached_property
     def features(self) -> Features:
         return replace(Features.of(self.table), names=self.names)
+
+    @cached_property
+    def in_own_order(self) -> "Dataset":
+        """With its columns sorted by their contents, which neither their names nor their first order can change."""
+        sample = self.features.values[:: 1 + self.structure.size // ORDERING_ROWS]
+        order = np.lexsort(np.argsort(sample, axis=0, kind="stable")).tolist()
+        return replace(self, table=take(self.table, columns=order), names=[self.names[column] for column in order])
 
     @cached_property
     def encoded_width(self) -> int:

@@ -4,11 +4,13 @@ import copy
 import os
 from collections.abc import Collection
 from dataclasses import dataclass
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fitdoctor.metrics import metric_for
+from fitdoctor.errors import InputError
+from fitdoctor.metrics import Metric, metric_for
 from fitdoctor.models import spec
 from fitdoctor.models.selectors import columns_selected_by
 from fitdoctor.report.summary import summary
@@ -20,8 +22,11 @@ from fitdoctor.tables.features import as_table, column_names
 from fitdoctor.workflow.examination import examine, own_contender
 from fitdoctor.workflow.holdout import take_in
 from fitdoctor.workflow.inputs import Seed, declared_task, prepare, seed_of
+from fitdoctor.workflow.next_steps import next_steps
+from fitdoctor.workflow.panel import choose, tune_panel
 from fitdoctor.workflow.record import record
 from fitdoctor.workflow.results import plain
+from fitdoctor.workflow.study import Study
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,6 +77,7 @@ def diagnose(
     test_size: float = 0.2,
     task: str | None = None,
     metric: str | None = None,
+    floor: float | None = None,
     drop: Collection[str] = (),
     keep: Collection[str] = (),
     random_state: Seed = 0,
@@ -81,8 +87,9 @@ def diagnose(
 
     `model` is an estimator, or text as for the command line's `--model`. With none, the built-in models are tuned
     and one is chosen. `groups` and `time` are column names, or one value per row. `metric` is reported and decides
-    between candidates; the verdict always rests on the squared loss. `drop` names columns to leave out, and `keep`
-    columns to use whatever the audit finds.
+    between candidates; the verdict always rests on the squared loss. `floor` is a level known to be achievable, in
+    that metric (by default mse or brier), to judge the model against as well. `drop` names columns to leave out, and
+    `keep` columns to use whatever the audit finds.
     """
     seed, workers = seed_of(random_state), Workers(n_jobs)
     built_in = isinstance(model, str) and spec.is_built_in(model)
@@ -100,10 +107,29 @@ def diagnose(
         selected=() if estimator is None else columns_selected_by(estimator, column_names(as_table(X))),
         seed=seed,
     )
-    dataset = intake.dataset
-    given = spec.built_in(model, dataset) if built_in else None if estimator is None else own_contender(estimator)
-    examination = examine(dataset, given, metric_for(metric, dataset.target.task), seed, workers)
-    return Diagnosis(record(intake, examination, chosen=given is None), intake.test_rows)
+    study = Study(intake.dataset, metric_for(metric, intake.dataset.target.task), seed, workers)
+    _check_floor(floor, study.metric)
+    subject = reason = None
+    # The user's model goes first, so that a fault in it shows before the long work.
+    if estimator is not None or (built_in and model != "blend"):
+        subject = study.tune(spec.built_in(model, intake.dataset) if built_in else own_contender(estimator))[0]
+    panel = tune_panel(study)
+    if built_in and model == "blend":
+        subject = panel[-1] if panel[-1].members else None
+    if subject is None:
+        choice = choose(study, panel)
+        subject, reason = choice.tuned, choice.reason
+        panel = [subject if each.chosen is subject.chosen else each for each in panel]
+    examination = examine(study, panel, subject)
+    steps = next_steps(examination, chosen=reason is not None)
+    return Diagnosis(record(intake, examination, steps, reason, floor), intake.test_rows)
+
+
+def _check_floor(floor: float | None, metric: Metric) -> None:
+    least, most = -np.inf if metric.name == "r2" else 0, 1 if metric.name in ("r2", "auc", "error", "brier") else np.inf
+    if floor is not None and not (isinstance(floor, Real) and least <= floor <= most and np.isfinite(floor)):
+        example = " Write 5% as 0.05." if metric.name == "error" else ""
+        raise InputError(f"The floor is in the chosen metric, {metric.name}, which cannot be {floor!r}.{example}")
 
 
 @dataclass(frozen=True)
@@ -147,5 +173,7 @@ def bias_variance(
     """Estimate from one table how the model's loss splits into bias², variance and noise. Every row is used."""
     dataset, metric = prepare(model, X, y, None, groups, time)
     require_learnable(dataset.target)
-    found = examine(dataset, own_contender(model), metric, seed_of(random_state), Workers(n_jobs), cv)
-    return BiasVariance(**plain(found.parts), baseline=float(found.constant.cv(metric.loss)[0]), metric=metric.name)
+    study = Study(dataset, metric, seed_of(random_state), Workers(n_jobs), cv)
+    subject = study.tune(own_contender(model))[0]
+    found = examine(study, tune_panel(study), subject)
+    return BiasVariance(**plain(found.parts), baseline=found.evidence.baseline, metric=metric.name)

@@ -1,12 +1,18 @@
 """An examination as the plain data of diagnosis.json."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from fitdoctor.analysis.comparison import all_pairs
+from fitdoctor.analysis.forecast import Forecast, forecast, outlook
+from fitdoctor.analysis.intervals import Estimate
+from fitdoctor.analysis.verdict import against_given_floor
 from fitdoctor.metrics import METRICS, Metric
-from fitdoctor.models.foreign import ForeignFamily, configured
+from fitdoctor.models.foreign import ForeignFamily
 from fitdoctor.models.linear import LinearModel
+from fitdoctor.models.spec import changed_settings
 from fitdoctor.plan import nested_subsets, smallest_subset
 from fitdoctor.sweep import Sweep
 from fitdoctor.tables.audit import Finding
@@ -14,30 +20,31 @@ from fitdoctor.workflow.curves import curve_point
 from fitdoctor.workflow.examination import Examination
 from fitdoctor.workflow.holdout import Intake
 from fitdoctor.workflow.inputs import stream
+from fitdoctor.workflow.next_steps import Step
+from fitdoctor.workflow.panel import side_by_side
 from fitdoctor.workflow.results import loss_columns, plain, validation_curve
 from fitdoctor.workflow.study import Study, Tuned, estimate
 
 FORMAT = 1
-# Shares of the training rows on the learning curve, beside the halves and quarters that the variance needs.
-CURVE_SHARES = (0.125, 0.75)
+# The share of the training rows at the learning curve's first point, before the quarters and halves.
+FIRST_SHARE = 0.125
 
 
 def _params(tuned: Tuned) -> dict[str, Any]:
     """All of a built-in linear model's settings; of any other model, those that were set."""
-    model = configured(tuned.contender.model, tuned.settings)
-    if isinstance(model, LinearModel):
-        return model.get_params()
-    try:
-        defaults = type(model)().get_params(deep=False)
-    except TypeError:  # it has required arguments
-        defaults = {}
-    own = model.get_params(deep=False)
-    return {name: value for name, value in own.items() if name not in defaults or repr(value) != repr(defaults[name])}
+    if tuned.members:
+        return {
+            "members": [
+                {"name": each.name, "weight": weight, "params": _params(each)} for each, weight in tuned.members
+            ]
+        }
+    model = tuned.model
+    return model.get_params() if isinstance(model, LinearModel) else changed_settings(model) | tuned.settings
 
 
 def _model(tuned: Tuned, loss: str) -> dict[str, Any]:
     return {
-        "name": tuned.contender.name,
+        "name": tuned.name,
         "params": _params(tuned),
         "tuned": tuned.settings,
         "train": tuned.chosen.training(loss)[0],
@@ -45,21 +52,48 @@ def _model(tuned: Tuned, loss: str) -> dict[str, Any]:
     }
 
 
+def _tied_with_best(models: Sequence[Tuned], study: Study) -> list[bool]:
+    losses = side_by_side(models, study.loss)
+    leader = int(losses.cv(study.loss).argmin())
+    samples, weights = losses.samples(study.loss)
+    pairs = [pair for pair in all_pairs(samples, weights, study.plan) if leader in (pair.first, pair.second)]
+    beaten = {pair.first + pair.second - leader for pair in pairs if pair.measurable}
+    return [position not in beaten for position in range(len(models))]
+
+
+def _floor_in(examination: Examination, metric: Metric) -> float:
+    """The floor as the metric's underlying loss."""
+    if metric.loss == examination.study.loss:
+        return examination.parts.noise
+    rivals = [each.corrected(metric.loss) for each in (examination.subject, *examination.panel)]
+    return min(rival.cv(metric.loss)[0] for rival in [*rivals, examination.stack, examination.study.constant])
+
+
 def _scores(examination: Examination, metric: Metric) -> dict[str, Any]:
     """The headline numbers in another metric."""
     y, subject = examination.study.dataset.target.values, examination.subject
-    model, baseline = (loss_columns(each, metric, y) for each in (subject.corrected(metric.loss), examination.constant))
-    if metric.loss == examination.study.loss:
-        floor = metric.from_loss(examination.parts.noise, float(np.var(y)))
-    else:
-        rivals = [examination.stack, *(each.corrected(metric.loss) for each in (subject, *examination.candidates))]
-        floor = metric.from_loss(min(rival.cv(metric.loss)[0] for rival in [*rivals, examination.constant]), np.nan)
+    model, baseline = (
+        loss_columns(each, metric, y) for each in (subject.corrected(metric.loss), examination.study.constant)
+    )
     return {
         "train": loss_columns(subject.chosen, metric, y)["train"][0],
         "cv": {"value": model["cv"][0], "low": model["low"][0], "high": model["high"][0]},
         "baseline": baseline["cv"][0],
-        "floor": floor,
+        "floor": metric.from_loss(_floor_in(examination, metric), float(np.var(y))),
     }
+
+
+def _given_floor(examination: Examination, value: float) -> dict[str, Any]:
+    study, metric = examination.study, examination.study.metric
+    given = metric.to_loss(value, float(np.var(study.dataset.target.values)))
+    own = estimate(examination.subject.corrected(metric.loss), metric.loss)
+    ours, baseline = _floor_in(examination, metric), study.constant.cv(metric.loss)[0]
+    variance = examination.evidence.model.variance(examination.evidence.baseline)
+    if metric.loss != study.loss:  # other losses do not split, so the variance takes its share of the excess
+        excess = examination.parts.bias2 + examination.parts.variance
+        variance = (own.value - ours) * examination.parts.variance / excess if excess > 0 else 0.0
+    verdict = against_given_floor(own, given, variance, baseline)
+    return {"value": value, "metric": metric.name, "verdict": verdict, "below_ours": bool(given < ours)}
 
 
 def _fold_by_fold(parts: Sweep, folds: Sweep) -> Sweep:
@@ -73,36 +107,36 @@ def _fold_by_fold(parts: Sweep, folds: Sweep) -> Sweep:
 
 
 def _learning_curve(study: Study, subject: Tuned) -> list[dict[str, Any]]:
-    """On the first repeat's folds, so that every point is scored on the same rows."""
-    folds = study.plan.first_repeat()
+    """Smaller sizes are scored on a few folds, and scaled to meet the reported loss at the full size."""
+    folds, y, metric = study.folds_for_parts, study.dataset.target.values, METRICS[study.loss]
     whole = subject.chosen.select(range(len(folds.splits)))
-    sweeps = [whole, *(_fold_by_fold(parts, whole) for count in (2, 4) if (parts := study.parts(subject, count)))]
-    sizes = [round(share * folds.train_sizes.mean()) for share in CURVE_SHARES]
-    sizes = [size for size in sizes if 2 * smallest_subset(folds.structure) <= size < folds.train_sizes.min()]
-    if sizes:
-        plan = nested_subsets(folds, sizes, stream(study.seed, "subsets"))
-        sweep = study.fit(subject.contender, [subject.settings], plan, "Learning curve")
-        sweeps += [sweep.select(range(first, len(plan.splits), len(sizes))) for first in range(len(sizes))]
-    y, metric = study.dataset.target.values, METRICS[study.loss]
-    return sorted((curve_point(each, metric, y) for each in sweeps if not each.failed), key=lambda point: point["rows"])
+    sweeps = [_fold_by_fold(parts, whole) for count in (4, 2) if (parts := study.parts(subject, count))]
+    size = round(FIRST_SHARE * folds.train_sizes.mean())
+    if 2 * smallest_subset(folds.structure) <= size < folds.train_sizes.min():
+        sweeps.insert(0, study.refit(subject, nested_subsets(folds, [size], stream(study.seed, "subsets"))))
+    ratio = subject.cv(study.loss) / (whole.cv(study.loss)[0] or 1)
+    points = [curve_point(each, metric, y) for each in sweeps if not each.failed]
+    points = [point | {end: point[end] * (ratio or 1) for end in ("cv", "low", "high")} for point in points]
+    last = curve_point(subject.corrected(study.loss), metric, y) | {"train": subject.chosen.training(study.loss)[0]}
+    return [*points, last]
 
 
 def _validation_curves(examination: Examination) -> list[dict[str, Any]]:
     study, curves = examination.study, []
     # The penalties' curves are much alike, so each kind of model shows its best only.
-    by_loss = sorted(examination.candidates, key=lambda each: -each.corrected(study.loss).cv(study.loss)[0])
+    by_loss = sorted(examination.panel, key=lambda each: (each is examination.subject, -each.cv(study.loss)))
     for tuned in dict.fromkeys([examination.subject, *{type(each.contender.model): each for each in by_loss}.values()]):
         columns = loss_columns(tuned.sweep, METRICS[study.loss], study.dataset.target.values)
         for setting in tuned.settings:
             curve = validation_curve(tuned.sweep.candidates, columns, study.loss, setting, tuned.choice)
-            if len(curve["points"]) > 2:
-                curves.append({"model": tuned.contender.name, "diagnosed": tuned is examination.subject} | curve)
+            if len(curve["points"]) > 1:
+                curves.append({"model": tuned.name, "diagnosed": tuned is examination.subject} | curve)
     return curves
 
 
 def _model_findings(examination: Examination, chosen: bool) -> list[Finding]:
     study, subject = examination.study, examination.subject
-    family = subject.contender.family(study.dataset, study.seed, [subject.settings])
+    family = None if subject.contender.built_in else study.family(subject.contender, [subject.settings])
     findings = []
     if not chosen and study.dataset.features.needs_encoding and getattr(family, "encoded", True):
         message = "The model takes only numbers, so categories and missing cells were encoded for it in each fold."
@@ -116,18 +150,48 @@ def _model_findings(examination: Examination, chosen: bool) -> list[Finding]:
     if missing := [name for count, name in ((2, "halves"), (4, "quarters")) if study.parts(subject, count) is None]:
         message = f"The model could not be fitted on {' or '.join(missing)} of the rows, so its variance is rough."
         findings.append(Finding("sizes_skipped", [], message))
+    elif examination.evidence.loss > 2 * examination.evidence.baseline and examination.verdict == "overfit":
+        message = "The model is wild on some rows. That it overfits is clear, but the size of its error is unstable."
+        findings.append(Finding("unstable_variance", [], message))
     return findings
 
 
-def record(intake: Intake, examination: Examination, chosen: bool) -> dict[str, Any]:
-    study, dataset = examination.study, intake.dataset
-    structure, target = dataset.structure, dataset.target
-    plain_metric = "rmse" if target.classes is None else "error"
+def _step(step: Step) -> dict[str, Any]:
+    measured = step.action != "more_rows"
+    return {"action": step.action, "params": step.params, "gain": step.gain, "measured": measured} | (
+        {"code": step.code, "flags": step.flags} if step.helps else {}
+    )
+
+
+def _more_rows(today: float, doubled: Forecast) -> Step:
+    gain = Estimate(today - doubled.value, today - doubled.high, today - doubled.low)
+    return Step("more_rows", {"factor": doubled.factor}, gain, helps=True)
+
+
+def record(
+    intake: Intake, examination: Examination, steps: Sequence[Step], reason: str | None, floor: float | None
+) -> dict[str, Any]:
+    """`reason` is why the model was chosen, or None if the user gave it."""
+    study, dataset, subject, evidence = examination.study, intake.dataset, examination.subject, examination.evidence
+    structure, target, loss = dataset.structure, dataset.target, study.loss
+    forecasts = forecast(evidence.model, estimate(subject.corrected(loss), loss))
+    prospect = (
+        "cannot_tell" if examination.verdict == "no_signal" else outlook(evidence.model, evidence.loss, forecasts)
+    )
+    offered = [step for step in steps if step.helps]
+    if prospect == "worth_collecting":
+        offered = sorted([*offered, _more_rows(evidence.loss, forecasts[0])], key=lambda step: -step.gain.value)
+    models = list(dict.fromkeys([subject, *examination.panel]))
+    described = {
+        each: _model(each, loss) | {"tied": tied}
+        for each, tied in zip(models, _tied_with_best(models, study), strict=True)
+    }
+    shown = "rmse" if target.classes is None else "error"
     return plain(
         {
             "format": FORMAT,
             "task": target.task,
-            "loss": study.loss,
+            "loss": loss,
             "target": {"name": target.name, "classes": target.classes},
             "rows": {
                 "read": intake.rows_read,
@@ -135,7 +199,7 @@ def record(intake: Intake, examination: Examination, chosen: bool) -> dict[str, 
                 "test": len(intake.test_rows),
             },
             "features": list(dataset.names),
-            "findings": intake.findings + _model_findings(examination, chosen),
+            "findings": intake.findings + _model_findings(examination, chosen=reason is not None),
             "plan": {
                 "folds": len(study.plan.first_repeat().splits),
                 "repeats": study.plan.splits[-1].repeat + 1,
@@ -143,15 +207,20 @@ def record(intake: Intake, examination: Examination, chosen: bool) -> dict[str, 
                 "forward_in_time": structure.time is not None,
                 "seed": study.seed,
             },
-            "model": _model(examination.subject, study.loss) | {"chosen": chosen},
-            "candidates": [_model(each, study.loss) for each in examination.candidates],
-            "baseline": examination.constant.cv(study.loss)[0],
-            "floor": {"value": examination.parts.noise, "high": examination.floor_high},
+            "model": described[subject] | {"chosen": reason is not None, "reason": reason},
+            "candidates": [described[each] for each in examination.panel],
+            "baseline": evidence.baseline,
+            "floor": {"value": examination.parts.noise, "high": examination.floor_high, "reached": evidence.reached},
+            "given_floor": None if floor is None else _given_floor(examination, floor),
             "verdict": examination.verdict,
             "decomposition": examination.parts,
+            "more_data": forecasts,
+            "more_data_outlook": prospect,
+            "next_steps": [_step(step) for step in offered],
+            "did_not_help": [_step(step) for step in steps if not step.helps],
             "metric": study.metric.name,
-            "scores": {name: _scores(examination, METRICS[name]) for name in (plain_metric, study.metric.name)},
-            "learning_curve": _learning_curve(study, examination.subject),
+            "scores": {name: _scores(examination, METRICS[name]) for name in (shown, study.metric.name)},
+            "learning_curve": _learning_curve(study, subject),
             "validation_curves": _validation_curves(examination),
         }
     )

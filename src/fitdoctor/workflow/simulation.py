@@ -99,5 +99,4 @@ def simulate(
     request = Request(("mse",), keep_predictions=True, training_rows=0)
     sweep = fill(family_for(model, [{}], dataset, seed_of(random_state)), plan, request, Workers(n_jobs), "Simulating")
     best(sweep, "mse")  # refuses a model that failed
-    assert sweep.predictions is not None
     return Simulation(np.asarray(at), expected, np.hstack(sweep.predictions).T)

@@ -3,22 +3,34 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fitdoctor.analysis import selection
+from fitdoctor.analysis.choice import good_enough
+from fitdoctor.analysis.floor import mix
 from fitdoctor.analysis.intervals import Estimate, loss_estimate
+from fitdoctor.analysis.variance import Response
+from fitdoctor.errors import InputError
 from fitdoctor.metrics import SQUARED_LOSS, Metric
 from fitdoctor.models.catalog import Contender, penalty_name
-from fitdoctor.models.search import run_search, search_for
-from fitdoctor.plan import Plan, disjoint_parts
-from fitdoctor.sweep import Request, Settings, Sweep, Workers, fill, of_predictions
+from fitdoctor.models.families import family_for
+from fitdoctor.models.foreign import configured
+from fitdoctor.models.search import run_search
+from fitdoctor.plan import Plan, disjoint_parts, make_plan
+from fitdoctor.sweep import Family, Request, Settings, Sweep, Workers, fill, of_predictions
 from fitdoctor.tables.dataset import Dataset
 from fitdoctor.workflow.inputs import stream
 
+FOLDS = 5
+# Repeats steady the estimates of a small table. A large one is steady without them.
+REPEATS, MAX_ROWS_FOR_REPEATS = 3, 1_000
+# Smaller training sets are scored on folds that hold about this many rows in all, and on at least two.
+ROWS_FOR_PARTS = 6_000
 # Training losses are taken on a sample of this many rows, which is plenty to show the gap.
-TRAINING_ROWS = 5_000
-# A sweep with more predictions than this keeps none, and refits its shortlist for them.
+TRAINING_ROWS = 2_000
+# A sweep with more candidates than this keeps no predictions, and refits its shortlist for them.
 MAX_KEPT_CANDIDATES = 32
 
 
@@ -31,85 +43,136 @@ class Tuned:
     choice: int
     chosen: Sweep  # the choice alone, with its predictions
     honest: Sweep  # on each fold, the choice that the other folds would have made
+    members: Sequence[tuple["Tuned", float]] = ()  # of a blend, with their weights
+
+    @property
+    def name(self) -> str:
+        return self.contender.name
 
     @property
     def settings(self) -> Settings:
         return self.sweep.candidates[self.choice]
 
+    @property
+    def model(self) -> Any:
+        return configured(self.contender.model, self.settings)
+
     def corrected(self, loss: str) -> Sweep:
         """The losses to report: free of the winner's curse, and never better than the choice's own."""
         return max(self.chosen, self.honest, key=lambda sweep: sweep.cv(loss)[0])
 
+    def cv(self, loss: str) -> float:
+        return float(self.corrected(loss).cv(loss)[0])
 
-def estimate(sweep: Sweep, loss: str) -> Estimate:
+
+def estimate(sweep: Sweep, loss: str, quantile: float = 0.975) -> Estimate:
     """The held-out loss of a sweep's only candidate."""
     samples, weights = sweep.samples(loss)
-    return loss_estimate(samples[:, 0], weights, sweep.plan, loss)
+    return loss_estimate(samples[:, 0], weights, sweep.plan, loss, quantile)
+
+
+def _plan(dataset: Dataset, cv: Any, seed: int) -> Plan:
+    structure = dataset.structure
+    if cv is None:
+        cv = min(FOLDS, structure.units if structure.time is None else len(np.unique(structure.time)) - 1)
+        if cv < 3:
+            what = "groups" if structure.time is None else "moments in time"
+            raise InputError(
+                f"A diagnosis needs more {what} than this table has, to validate on some and train on others."
+            )
+    repeats = REPEATS if isinstance(cv, int) and structure.units <= MAX_ROWS_FOR_REPEATS >= structure.size / 10 else 1
+    plan = make_plan(cv, structure, dataset.target.values, stream(seed, "folds"), repeats)
+    return plan if plan.batches is None else plan.in_pieces(FOLDS)
 
 
 class Study:
-    def __init__(self, dataset: Dataset, plan: Plan, metric: Metric, seed: int, workers: Workers) -> None:
-        self.dataset, self.plan, self.metric, self.seed, self.workers = dataset, plan, metric, seed, workers
+    def __init__(self, dataset: Dataset, metric: Metric, seed: int, workers: Workers, cv: Any = None) -> None:
+        self.dataset, self.metric, self.seed, self.workers = dataset, metric, seed, workers
+        self.plan = _plan(dataset, cv, seed)
         self.loss = SQUARED_LOSS[dataset.target.task]
         shown = ["error"] if dataset.target.classes is not None else []
         self.losses = tuple(dict.fromkeys([self.loss, metric.loss, *shown]))
-        self._parts: dict[tuple[Tuned, int], Sweep | None] = {}
+        self._parts: dict[tuple[Sweep, int], Sweep | None] = {}
 
-    def fit(self, contender: Contender, candidates: Sequence[Settings], plan: Plan, label: str) -> Sweep:
-        request = Request(self.losses, keep_predictions=True, training_rows=TRAINING_ROWS)
-        return fill(contender.family(self.dataset, self.seed, candidates), plan, request, self.workers, label)
+    def family(self, contender: Contender, candidates: Sequence[Settings]) -> Family:
+        dataset = self.dataset.in_own_order if contender.built_in else self.dataset
+        return family_for(contender.model, candidates, dataset, self.seed)
+
+    def fit(self, contender: Contender, candidates: Sequence[Settings], plan: Plan, keep: bool = True) -> Sweep:
+        request = Request(self.losses, keep, TRAINING_ROWS)
+        return fill(self.family(contender, candidates), plan, request, self.workers, f"Fitting {contender.name}")
 
     def tune(self, contender: Contender) -> list[Tuned]:
         """The contender at its best; or, where the search mixes penalties, each kind of penalty at its best."""
-        search = search_for(contender.model, contender.grid, self.dataset, to_zero=False)
-        request = Request(self.losses, len(search.first()) <= MAX_KEPT_CANDIDATES, TRAINING_ROWS)
-
-        def fit(candidates: list[Settings]) -> Sweep:
-            family = contender.family(self.dataset, self.seed, candidates)
-            return fill(family, self.plan, request, self.workers, f"Fitting {contender.name}")
-
-        sweep = run_search(search, fit, self.metric.loss)
+        search = contender.search(self.dataset)
+        keep = len(search.first()) <= MAX_KEPT_CANDIDATES
+        sweep = run_search(search, lambda each: self.fit(contender, each, self.plan, keep), self.metric.loss)
         if contender.name != "linear" or "l1_ratio" not in contender.grid:
             return [self._choose(contender, sweep)]
         ratios = np.array([settings["l1_ratio"] for settings in sweep.candidates])
-        return [
-            self._choose(
-                replace(contender, name=penalty_name(ratio)),
-                sweep.select(None, np.flatnonzero(ratios == ratio).tolist()),
-            )
-            for ratio in np.unique(ratios)
-        ]
+        kinds = {penalty_name(ratio): np.flatnonzero(ratios == ratio).tolist() for ratio in np.unique(ratios)}
+        return [self._choose(replace(contender, name=name), sweep.select(None, each)) for name, each in kinds.items()]
 
     def _choose(self, contender: Contender, sweep: Sweep) -> Tuned:
-        choice = selection.best(sweep, self.metric.loss)
-        choices = selection.choices_without_each_fold(sweep, self.metric.loss).tolist()
+        """The best candidate of the lowest degree that is good enough."""
+        loss = self.metric.loss
+        selection.best(sweep, loss)  # refuses a contender that failed throughout
+        degrees = np.array([settings.get("degree", 0) for settings in sweep.candidates])
+        enough = good_enough(*sweep.samples(loss), self.plan, self.constant.cv(loss)[0])
+        allowed = np.flatnonzero(degrees <= degrees[enough].min())
+        rivals = sweep.select(candidates=allowed.tolist())
+        choice, *choices = allowed[
+            [selection.best(rivals, loss), *selection.choices_without_each_fold(rivals, loss)]
+        ].tolist()
         shortlist = list(dict.fromkeys([choice, *choices]))
-        if sweep.predictions is not None:
+        if sweep.outputs is not None:
             refitted = sweep.select(candidates=shortlist)
         else:
-            settings = [sweep.candidates[each] for each in shortlist]
-            refitted = self.fit(contender, settings, self.plan, f"Fitting {contender.name}")
+            refitted = self.fit(contender, [sweep.candidates[each] for each in shortlist], self.plan)
         honest = refitted.following([shortlist.index(each) for each in choices])
-        return Tuned(contender, replace(sweep, predictions=None), choice, refitted.select(candidates=[0]), honest)
+        return Tuned(contender, replace(sweep, outputs=None), choice, refitted.select(candidates=[0]), honest)
+
+    def refit(self, tuned: Tuned, plan: Plan) -> Sweep:
+        """The choice on other training sets."""
+        if not tuned.members:
+            return self.fit(tuned.contender, [tuned.settings], plan)
+        sweeps = [self.refit(member, plan) for member, _ in tuned.members]
+        return next((each for each in sweeps if each.failed), None) or self._mixed(tuned, sweeps)
+
+    def _mixed(self, blend: Tuned, sweeps: Sequence[Sweep]) -> Sweep:
+        return mix(self.dataset.target, sweeps, np.array([weight for _, weight in blend.members]))
+
+    @cached_property
+    def folds_for_parts(self) -> Plan:
+        folds = self.plan.first_repeat()
+        enough = max(2, int(np.searchsorted(np.cumsum(folds.validation_sizes), ROWS_FOR_PARTS)) + 1)
+        return folds if folds.structure.time is not None else folds.with_splits(folds.splits[:enough])
 
     @cached_property
     def _part_plans(self) -> dict[int, Plan | None]:
         rng = stream(self.seed, "parts")
-        return {count: disjoint_parts(self.plan.first_repeat(), count, rng) for count in (2, 4)}
+        return {count: disjoint_parts(self.folds_for_parts, count, rng) for count in (2, 4)}
 
     def parts(self, tuned: Tuned, count: int) -> Sweep | None:
         """The choice refitted on disjoint halves or quarters of each fold. None if they are too small for it."""
-        if (tuned, count) not in self._parts:
-            plan, label = self._part_plans[count], f"Refitting {tuned.contender.name} on fewer rows"
-            sweep = None if plan is None else self.fit(tuned.contender, [tuned.settings], plan, label)
-            self._parts[tuned, count] = None if sweep is None or sweep.failed else sweep
-        return self._parts[tuned, count]
+        if tuned.members:
+            sweeps = [each for member, _ in tuned.members if (each := self.parts(member, count))]
+            return self._mixed(tuned, sweeps) if len(sweeps) == len(tuned.members) else None
+        if (tuned.chosen, count) not in self._parts:
+            plan = self._part_plans[count]
+            sweep = None if plan is None else self.refit(tuned, plan)
+            self._parts[tuned.chosen, count] = None if sweep is None or sweep.failed else sweep
+        return self._parts[tuned.chosen, count]
 
-    def constant(self, plan: Plan) -> Sweep:
+    def response(self, tuned: Tuned) -> Response:
+        return Response.of(tuned.chosen, self.parts(tuned, 2), self.parts(tuned, 4), self.loss)
+
+    @cached_property
+    def constant(self) -> Sweep:
+        return self.constant_on(self.plan)
+
+    def constant_on(self, plan: Plan) -> Sweep:
         """The best constant of each split's training rows."""
         constants = [self.dataset.target.best_constant(split.train) for split in plan.splits]
         repeated = [np.broadcast_to(c, (n, 1, *c.shape)) for c, n in zip(constants, plan.validation_sizes, strict=True)]
-        return self.scored(repeated, plan)
-
-    def scored(self, predictions: Sequence[np.ndarray], plan: Plan) -> Sweep:
-        return of_predictions(plan, self.dataset.target.values, predictions, self.losses)
+        return of_predictions(plan, self.dataset.target.values, repeated, self.losses)

@@ -1,7 +1,7 @@
 """`tune`: cross-validate every candidate of a grid."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fitdoctor.analysis import selection
+from fitdoctor.analysis.intervals import Estimate
 from fitdoctor.errors import InputError
 from fitdoctor.models.capacity import complexity
 from fitdoctor.models.families import Grid, family_for, is_linear
@@ -18,7 +19,7 @@ from fitdoctor.plan import make_plan
 from fitdoctor.report.wording import number, settings_text
 from fitdoctor.sweep import Request, Settings, Sweep, Workers, fill
 from fitdoctor.workflow.inputs import Seed, prepare, refuse_pointless_auc, seed_of, stream
-from fitdoctor.workflow.results import loss_columns, plain, statuses, validation_curve
+from fitdoctor.workflow.results import loss_columns, plain, statuses, target_variance, validation_curve
 from fitdoctor.workflow.weight_paths import weight_path
 
 if TYPE_CHECKING:
@@ -31,12 +32,14 @@ class Tuning:
 
     `table` has a row per candidate: its settings, `train`, `cv`, the 95% interval `low` to `high`, and `status`.
     `best` has the best `cv`; `simplest` is the least flexible candidate within one paired standard error of it.
+    The best `cv` flatters, having been picked as the best. `estimate` is what to expect of `best`, corrected for that.
     For the built-in linear models, `nonzero` is the number of terms in use, averaged over the folds.
     """
 
     table: pd.DataFrame
     best: Settings
     simplest: Settings
+    estimate: Estimate
     metric: str
     _candidates: list[Settings]
     _best: int
@@ -61,7 +64,8 @@ class Tuning:
 
     def to_dict(self) -> dict[str, Any]:
         table = self.table.to_dict("records")
-        return plain({"metric": self.metric, "best": self.best, "simplest": self.simplest, "table": table})
+        choices = {"best": self.best, "simplest": self.simplest, "estimate": self.estimate}
+        return plain({"metric": self.metric, **choices, "table": table})
 
     def plot(self, ax: "Axes | None" = None, setting: str | None = None) -> "Axes":
         """Training and validation scores along one setting; by default the first that varies."""
@@ -73,10 +77,10 @@ class Tuning:
         return charts.validation_curve(curve, self.metric, ax)
 
     def __repr__(self) -> str:
-        row = self.table.iloc[self._best]
+        value, low, high = map(number, astuple(self.estimate))
         lines = [
             f"Tuning of {len(self.table):,} candidates by {self.metric}",
-            f"  best      {settings_text(self.best)}: cv {number(row.cv)} ({number(row.low)} to {number(row.high)})",
+            f"  best      {settings_text(self.best)}: expect {value} (95% range {low} to {high})",
             f"  simplest  {settings_text(self.simplest)}",
         ]
         troubles = self.table.status[self.table.status != "ok"].value_counts()
@@ -132,4 +136,6 @@ def tune(
         fit_path = partial(weight_path, configured(model, candidates[best]), alphas, dataset, rows)
     table["status"] = statuses(sweep)
     choices = dict(candidates[best]), dict(candidates[simplest])
-    return Tuning(table, *choices, chosen_metric.name, candidates, best, fit_path)
+    variance = target_variance(sweep, dataset.target.values, training=False) if chosen_metric.name == "r2" else np.nan
+    expected = selection.corrected_loss(sweep, loss).map(lambda value: chosen_metric.from_loss(value, variance))
+    return Tuning(table, *choices, expected, chosen_metric.name, candidates, best, fit_path)

@@ -1,0 +1,136 @@
+"""On real tables: the chosen model against two defaults, and backtests of the more-rows forecast.
+
+    python benchmarks/real_tables.py FOLDER [choice|forecast] [--splits N]
+
+FOLDER holds the tables and a manifest.json that gives each one's target, task, leaks, identifiers and groups.
+"""
+
+import argparse
+import json
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from harness import print_header, print_row
+from joblib import Parallel, delayed
+from known_truth import Problem, learners
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.linear_model import LogisticRegressionCV, RidgeCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import fitdoctor as fd
+from fitdoctor.analysis.forecast import forecast
+from fitdoctor.metrics import metric_for
+from fitdoctor.plan import Plan, Split
+from fitdoctor.sweep import Workers
+from fitdoctor.tables.dataset import make_dataset
+from fitdoctor.workflow.examination import own_contender
+from fitdoctor.workflow.panel import choose, tune_panel
+from fitdoctor.workflow.study import Study, estimate
+
+
+def load(folder, entry):
+    table = pd.read_csv(folder / entry["file"]).dropna(subset=entry["target"])
+    left_out = [
+        entry["target"],
+        *entry.get("leak_columns", []),
+        *entry.get("id_columns", []),
+        entry.get("time"),
+        "train",
+    ]
+    X, task = (
+        table.drop(columns=left_out, errors="ignore"),
+        "regression" if entry["task"] == "regression" else "classification",
+    )
+    return X, table[entry["target"]].to_numpy(), task, entry.get("groups")
+
+
+def study_of(dataset, seed):
+    warnings.simplefilter("ignore")
+    return Study(dataset, metric_for(None, dataset.target.task), seed, Workers(1))
+
+
+def on_unseen_rows(folder, entry, seed):
+    X, y, task, groups = load(folder, entry)
+    train, test = fd.split(X, y, (0.8, 0.2), groups=groups, task=task, random_state=seed)
+    dataset = make_dataset(X, y, task, groups)
+    study, whole = study_of(dataset.take(train), seed), study_of(dataset, seed)
+    chosen, unseen = choose(study, tune_panel(study)).tuned, Plan(dataset.structure, [Split(test, train)])
+    if task == "regression":
+        trees, linear = HistGradientBoostingRegressor, RidgeCV(np.logspace(-4, 5, 40))
+    else:
+        trees, linear = HistGradientBoostingClassifier, LogisticRegressionCV(scoring="neg_log_loss", max_iter=300)
+    # Boosting gets categories as such, where it can take them.
+    text = [name for name in dataset.names if X[name].dtype.kind in "OT"]
+    native = dataset.table.astype(dict.fromkeys(text, "category")).drop(
+        columns=[n for n in text if X[n].nunique() > 255]
+    )
+    boosted = fd.tune(trees(), native, y, cv=[(train, test)], n_jobs=1).table.cv[0]
+    plain = whole.fit(own_contender(make_pipeline(StandardScaler(), linear)), [{}], unseen).cv(study.loss)[0]
+    return entry["file"], chosen.name, whole.refit(chosen, unseen).cv(study.loss)[0], boosted, plain
+
+
+def choice(folder, manifest, splits):
+    jobs = [(entry, seed) for entry in manifest for seed in range(splits if entry["rows"] < 2000 else 1)]
+    results = pd.DataFrame(Parallel(-1)(delayed(on_unseen_rows)(folder, *job) for job in jobs))
+    print_header("Table", "Most often chosen", "Loss over that of boosting", "Over that of the linear model")
+    ratios = []
+    for name, some in results.groupby(0):
+        ours, boosted, plain = some[[2, 3, 4]].mean()
+        ratios.append(ours / min(boosted, plain))
+        print_row(name.removesuffix(".csv"), some[1].mode()[0], f"{ours / boosted:.2f}", f"{ours / plain:.2f}")
+    print(f"\nOver the better of the two: geometric mean {np.exp(np.log(ratios).mean()):.2f}, worst {max(ratios):.2f}")
+
+
+def backtest(folder, entry, rows):
+    """Forecasts from a subsample, beside the loss of larger ones on rows that none of them holds."""
+    X, y, task, groups = load(folder, entry)
+    dataset = make_dataset(X.drop(columns=groups or []), y, task)
+    order, results = np.random.default_rng(rows).permutation(len(y)), []
+    test, pool = np.split(order, [min(len(y) // 4, 3000)])
+    study, whole = study_of(dataset.take(pool[:rows]), 0), study_of(dataset, 0)
+    size, models = (
+        int(study.plan.train_sizes.mean()),
+        learners(Problem(dataset.encoded_width, None, 1 if task == "regression" else None)),
+    )
+    for name in ("linear", "strong ridge", "shallow tree", "full tree", "15 neighbours", "forest", "small network"):
+        tuned = study.tune(own_contender(models[name]))[0]
+        response, today = study.response(tuned), estimate(tuned.chosen, study.loss)
+        for each in forecast(response, today):
+            if each.factor * size <= len(pool) and np.isfinite(each.value):
+                draws = [
+                    Split(test, np.random.default_rng(i).permutation(pool)[: each.factor * size]) for i in range(3)
+                ]
+                truth = whole.refit(tuned, Plan(dataset.structure, draws)).cv(study.loss)[0]
+                law = today.value * each.factor ** -(np.log2(response.of_quarters / today.value) / 2)
+                misses = [abs(np.log(guess / truth)) for guess in (today.value, law, each.value)]
+                results.append((each.factor, *misses, each.low <= truth <= each.high))
+    return results
+
+
+def forecasts(folder, manifest):
+    jobs = [(entry, rows) for entry in manifest for rows in (150, 400, 1000) if 2.2 * rows <= entry["rows"]]
+    results = pd.DataFrame(
+        [row for some in Parallel(-1)(delayed(backtest)(folder, *job) for job in jobs) for row in some]
+    )
+    print_header(
+        "Factor", "Cases", "No change", "Power law", "Forecast", "Less error than no change", "90% interval held"
+    )
+    for factor, some in results.groupby(0):
+        same, law, ours, held = some[[1, 2, 3, 4]].mean()
+        print_row(f"{factor}x", len(some), same, law, ours, f"{1 - ours / same:.0%}", f"{held:.0%}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("part", choices=["choice", "forecast"])
+    parser.add_argument("--splits", type=int, default=10, help="for tables under 2,000 rows")
+    arguments = parser.parse_args()
+    entries = json.loads((arguments.folder / "manifest.json").read_text())
+    if arguments.part == "choice":
+        choice(arguments.folder, entries, arguments.splits)
+    else:
+        forecasts(arguments.folder, entries)

@@ -1,0 +1,80 @@
+"""What the loss would be with more rows.
+
+Quantile regressions map the shape of a learning curve so far to its fall ahead. `scripts/fit_forecast.py` fits
+their constants, which are in forecast.json with their credit.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from fitdoctor.analysis.intervals import Estimate
+from fitdoctor.analysis.variance import Response
+from fitdoctor.solvers.terms import monomials
+
+FACTORS, QUANTILES = (2, 4, 10), (0.05, 0.5, 0.95)
+DEGREE = 3
+# Today's loss has a 95% interval, and the forecast a 90% one.
+NARROWING = 1.645 / 1.96
+# Shares of the loss that four times the rows must save to be worth collecting, or fall short of to be not worth it.
+WORTHWHILE, NEGLIGIBLE = 0.10, 0.06
+# A curve that rose by this share between two sizes is too uneven to carry on.
+UNEVEN = 0.05
+
+
+@dataclass(frozen=True)
+class Forecast:
+    factor: int
+    value: float
+    low: float
+    high: float
+
+
+def shape_terms(
+    loss: np.ndarray, of_halves: np.ndarray, of_quarters: np.ndarray, train: np.ndarray, train_of_halves: np.ndarray
+) -> np.ndarray:
+    """The regressions' terms. Each input is a ratio, and bounded, so that any loss in any units has a place."""
+    inputs = [
+        np.tanh(1.5 * np.log(of_halves / loss)),
+        np.tanh(1.5 * np.log(of_quarters / of_halves)),
+        np.clip(1 - train / loss, 0, 1),
+        np.tanh(2 * (train - train_of_halves) / loss),
+    ]
+    return np.column_stack([np.ones(len(loss)), monomials(np.column_stack(inputs), DEGREE)])
+
+
+@cache
+def _constants() -> np.ndarray:
+    """(factors, quantiles, terms), for the log of today's loss over the future's."""
+    return np.array(json.loads(files(__package__).joinpath("forecast.json").read_text("utf-8"))["constants"])
+
+
+def forecast(response: Response, today: Estimate) -> list[Forecast]:
+    """The loss at 2, 4 and 10 times the rows, with 90% intervals. NaN where smaller fits could not be made."""
+    if today.value <= 0:
+        return [Forecast(factor, 0.0, 0.0, 0.0) for factor in FACTORS]
+    curve = np.array(
+        [response.loss, response.of_halves, response.of_quarters, response.train, response.train_of_halves]
+    )
+    terms = shape_terms(*(curve[:, None] + 1e-9 * today.value))[0]
+    least, likely, most = np.sort(_constants() @ terms, axis=1).T
+    likely = np.maximum.accumulate(np.maximum(likely, 0))
+    doubt = NARROWING * np.log(today.high / today.value)
+    values = today.value * np.exp(-likely)
+    lows = values * np.exp(-np.hypot(np.maximum(most - likely, 0), doubt))
+    highs = values * np.exp(np.hypot(likely - least, doubt))
+    return [Forecast(factor, *map(float, row)) for factor, *row in zip(FACTORS, values, lows, highs, strict=True)]
+
+
+def outlook(response: Response, today: float, forecasts: list[Forecast]) -> str:
+    """`worth_collecting`, `not_worth_collecting` or `cannot_tell`."""
+    saved = 1 - forecasts[1].value / today if today > 0 else 0.0
+    uneven = (
+        response.loss > (1 + UNEVEN) * response.of_halves or response.of_halves > (1 + UNEVEN) * response.of_quarters
+    )
+    if uneven or not (saved >= WORTHWHILE or saved < NEGLIGIBLE):
+        return "cannot_tell"
+    return "worth_collecting" if saved >= WORTHWHILE else "not_worth_collecting"

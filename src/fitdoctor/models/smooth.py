@@ -1,0 +1,44 @@
+"""Smooth models with nothing to tune."""
+
+from typing import Any
+
+import numpy as np
+
+from fitdoctor.errors import InputError
+from fitdoctor.models.native import NativeClassifier, NativeModel, NativeRegressor
+from fitdoctor.solvers.smoothers import Smoother, additive_basis, kernel_basis
+
+MAX_ADDITIVE_COLUMNS = 300
+
+
+class SmoothModel(NativeModel):
+    def __init__(self, random_state: Any = None) -> None:
+        self.random_state = random_state
+
+
+class KernelModel(SmoothModel):
+    def learn(self, x: np.ndarray, y: np.ndarray, classes: int | None) -> Smoother:
+        return Smoother.fit(x, y, classes, kernel_basis, self._rng())
+
+
+class AdditiveModel(SmoothModel):
+    def learn(self, x: np.ndarray, y: np.ndarray, classes: int | None) -> Smoother:
+        if x.shape[1] > MAX_ADDITIVE_COLUMNS:
+            raise InputError(f"The additive model takes up to {MAX_ADDITIVE_COLUMNS} columns, not {x.shape[1]:,}.")
+        return Smoother.fit(x, y, classes, additive_basis, self._rng())
+
+
+class KernelRegressor(NativeRegressor, KernelModel):
+    """A Gaussian process with a length scale per column. It uses up to 40 columns and 20,000 rows."""
+
+
+class KernelClassifier(NativeClassifier, KernelModel):
+    """`KernelRegressor` on class indicators, calibrated on its leave-one-out predictions."""
+
+
+class AdditiveRegressor(NativeRegressor, AdditiveModel):
+    """A sum of one smooth curve per column, each as flexible as the data supports. It uses up to 20,000 rows."""
+
+
+class AdditiveClassifier(NativeClassifier, AdditiveModel):
+    """`AdditiveRegressor` on class indicators, calibrated on its leave-one-out predictions."""
