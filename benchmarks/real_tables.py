@@ -8,6 +8,7 @@ FOLDER holds the tables and a manifest.json that gives each one's target, task, 
 import argparse
 import json
 import warnings
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -95,18 +96,21 @@ def backtest(folder, entry, rows):
         int(study.plan.train_sizes.mean()),
         learners(Problem(dataset.encoded_width, None, 1 if task == "regression" else None)),
     )
+
+    @cache
+    def true_loss(tuned, count):
+        draws = [Split(test, np.random.default_rng(i).permutation(pool)[:count]) for i in range(max(3, 1500 // count))]
+        return whole.refit(tuned, Plan(dataset.structure, draws)).cv(study.loss)[0]
+
     for name in ("linear", "strong ridge", "shallow tree", "full tree", "15 neighbours", "forest", "small network"):
         tuned = study.tune(own_contender(models[name]))[0]
         response, today = study.response(tuned), estimate(tuned.chosen, study.loss)
         for each in forecast(response, today):
             if each.factor * size <= len(pool) and np.isfinite(each.value):
-                draws = [
-                    Split(test, np.random.default_rng(i).permutation(pool)[: each.factor * size]) for i in range(3)
-                ]
-                truth = whole.refit(tuned, Plan(dataset.structure, draws)).cv(study.loss)[0]
-                law = today.value * each.factor ** -(np.log2(response.of_quarters / today.value) / 2)
-                misses = [abs(np.log(guess / truth)) for guess in (today.value, law, each.value)]
-                results.append((each.factor, *misses, each.low <= truth <= each.high))
+                now, ahead = true_loss(tuned, size), true_loss(tuned, each.factor * size)
+                falls = np.array([1, each.factor ** -(np.log2(response.of_quarters / today.value) / 2), each.value / today.value])
+                misses = np.abs(np.log([falls * now / ahead, falls * today.value / ahead])).ravel()
+                results.append((each.factor, *misses, each.low <= ahead <= each.high))
     return results
 
 
@@ -115,12 +119,11 @@ def forecasts(folder, manifest):
     results = pd.DataFrame(
         [row for some in Parallel(-1)(delayed(backtest)(folder, *job) for job in jobs) for row in some]
     )
-    print_header(
-        "Factor", "Cases", "No change", "Power law", "Forecast", "Less error than no change", "90% interval held"
-    )
+    print_header("Factor", "Cases", "Miss in the fall: no change, power law, forecast", "In the loss itself", "90% interval held")
     for factor, some in results.groupby(0):
-        same, law, ours, held = some[[1, 2, 3, 4]].mean()
-        print_row(f"{factor}x", len(some), same, law, ours, f"{1 - ours / same:.0%}", f"{held:.0%}")
+        *misses, held = some.drop(columns=0).mean()
+        cells = (f"{a:.3f}, {b:.3f}, {c:.3f} ({1 - c / a:.0%} less)" for a, b, c in (misses[:3], misses[3:]))
+        print_row(f"{factor}x", len(some), *cells, f"{held:.0%}")
 
 
 if __name__ == "__main__":

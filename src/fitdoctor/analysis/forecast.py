@@ -72,9 +72,9 @@ def forecast(response: Response, today: Estimate) -> list[Forecast]:
 def outlook(response: Response, today: float, forecasts: list[Forecast]) -> str:
     """`worth_collecting`, `not_worth_collecting` or `cannot_tell`."""
     saved = 1 - forecasts[1].value / today if today > 0 else 0.0
-    uneven = (
-        response.loss > (1 + UNEVEN) * response.of_halves or response.of_halves > (1 + UNEVEN) * response.of_quarters
-    )
+    rose_earlier = response.of_halves > (1 + UNEVEN) * response.of_quarters
+    falls_clearly = response.of_halves > (1 + 4 * UNEVEN) * response.loss
+    uneven = response.loss > (1 + UNEVEN) * response.of_halves or (rose_earlier and not falls_clearly)
     if uneven or not (saved >= WORTHWHILE or saved < NEGLIGIBLE):
         return "cannot_tell"
     return "worth_collecting" if saved >= WORTHWHILE else "not_worth_collecting"
