@@ -108,7 +108,9 @@ def backtest(folder, entry, rows):
         for each in forecast(response, today):
             if each.factor * size <= len(pool) and np.isfinite(each.value):
                 now, ahead = true_loss(tuned, size), true_loss(tuned, each.factor * size)
-                falls = np.array([1, each.factor ** -(np.log2(response.of_quarters / today.value) / 2), each.value / today.value])
+                falls = np.array(
+                    [1, each.factor ** -(np.log2(response.of_quarters / today.value) / 2), each.value / today.value]
+                )
                 misses = np.abs(np.log([falls * now / ahead, falls * today.value / ahead])).ravel()
                 results.append((each.factor, *misses, each.low <= ahead <= each.high))
     return results
@@ -119,7 +121,9 @@ def forecasts(folder, manifest):
     results = pd.DataFrame(
         [row for some in Parallel(-1)(delayed(backtest)(folder, *job) for job in jobs) for row in some]
     )
-    print_header("Factor", "Cases", "Miss in the fall: no change, power law, forecast", "In the loss itself", "90% interval held")
+    print_header(
+        "Factor", "Cases", "Miss in the fall: no change, power law, forecast", "In the loss itself", "90% interval held"
+    )
     for factor, some in results.groupby(0):
         *misses, held = some.drop(columns=0).mean()
         cells = (f"{a:.3f}, {b:.3f}, {c:.3f} ({1 - c / a:.0%} less)" for a, b, c in (misses[:3], misses[3:]))

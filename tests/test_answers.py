@@ -19,7 +19,9 @@ from tests.data import linear_table, one_split, parabola, parabola_truth
 
 
 def test_a_clear_difference_has_a_winner():
-    result = fd.compare({"line": fd.LinearRegressor(), "curve": fd.LinearRegressor(2), "mean": DummyRegressor()}, *parabola())
+    result = fd.compare(
+        {"line": fd.LinearRegressor(), "curve": fd.LinearRegressor(2), "mean": DummyRegressor()}, *parabola()
+    )
     assert (result.winner, result.ties) == ("curve", ["curve"])
     assert (result.pairs.p < 0.05).all()
 
@@ -138,7 +140,9 @@ def test_units_and_column_order_change_nothing():
     X = pd.DataFrame(X, columns=list("abcd"))
     first, second = (fd.diagnose(*data).to_dict() for data in ((X, y), (X[list("cadb")], 1000 * y + 5e4)))
     assert (first["verdict"], first["model"]["name"]) == (second["verdict"], second["model"]["name"])
-    assert [1e6 * part for part in first["decomposition"].values()] == approx(list(second["decomposition"].values()), rel=1e-4)
+    assert [1e6 * part for part in first["decomposition"].values()] == approx(
+        list(second["decomposition"].values()), rel=1e-4
+    )
 
 
 def test_an_impossible_floor_is_refused():

@@ -55,7 +55,8 @@ def test_the_record_is_strict_consistent_and_blind_to_the_test_rows():
     assert 0.7 < floor["value"] <= floor["high"] < 2.5
 
     y.iloc[diagnosis.test_rows] *= -1000
-    X.iloc[diagnosis.test_rows] = [1e9, np.nan, "new"]
+    X.iloc[diagnosis.test_rows, 0] += 1e9
+    X.iloc[diagnosis.test_rows, 2] = "new"
     assert fd.diagnose(X, y, n_jobs=1).to_dict() == record
 
 

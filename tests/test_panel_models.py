@@ -39,10 +39,14 @@ def test_one_tree_equals_an_exact_greedy_tree(seed):
 
 def test_boosting_is_as_accurate_as_scikit_learns():
     X, y = make_friedman1(1500, noise=1, random_state=0)
-    ours, theirs = (fd.tune(each, X, y, cv=2).table.cv[0] for each in (fd.BoostingRegressor(), HistGradientBoostingRegressor()))
+    ours, theirs = (
+        fd.tune(each, X, y, cv=2).table.cv[0] for each in (fd.BoostingRegressor(), HistGradientBoostingRegressor())
+    )
     assert ours < 1.05 * theirs
     X, y = make_classification(900, n_informative=5, n_classes=3, random_state=0)
-    ours, theirs = (fd.tune(each, X, y, cv=2).table.cv[0] for each in (fd.BoostingClassifier(), HistGradientBoostingClassifier()))
+    ours, theirs = (
+        fd.tune(each, X, y, cv=2).table.cv[0] for each in (fd.BoostingClassifier(), HistGradientBoostingClassifier())
+    )
     assert ours < 1.05 * theirs
 
 
@@ -53,7 +57,9 @@ class Refitted(fd.BoostingClassifier):
 def test_stages_equal_separate_fits():
     X, y = mixed_table()
     grid = {"trees": [20, 3, 7], "depth": [1, 3]}
-    fast, general = (fd.tune(kind(), X, np.digitize(y, [9, 13]), grid, cv=3).table for kind in (fd.BoostingClassifier, Refitted))
+    fast, general = (
+        fd.tune(kind(), X, np.digitize(y, [9, 13]), grid, cv=3).table for kind in (fd.BoostingClassifier, Refitted)
+    )
     assert fast[["train", "cv"]].to_numpy() == approx(general[["train", "cv"]].to_numpy())
 
 

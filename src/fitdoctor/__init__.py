@@ -16,13 +16,18 @@ if TYPE_CHECKING:
     from fitdoctor.models.smooth import AdditiveRegressor as AdditiveRegressor
     from fitdoctor.models.smooth import KernelClassifier as KernelClassifier
     from fitdoctor.models.smooth import KernelRegressor as KernelRegressor
+    from fitdoctor.models.table_model import TableModel as TableModel
+    from fitdoctor.storage.model_file import load as load
+    from fitdoctor.storage.model_file import save as save
     from fitdoctor.tables.read import read_table as read_table
     from fitdoctor.workflow.comparing import compare as compare
     from fitdoctor.workflow.curves import learning_curve as learning_curve
     from fitdoctor.workflow.diagnosis import bias_variance as bias_variance
     from fitdoctor.workflow.diagnosis import diagnose as diagnose
+    from fitdoctor.workflow.evenness import subgroups as subgroups
     from fitdoctor.workflow.simulation import simulate as simulate
     from fitdoctor.workflow.splitting import split as split
+    from fitdoctor.workflow.stability import stable_features as stable_features
     from fitdoctor.workflow.tuning import tune as tune
 
 # Names load on first use, so that the command line starts without numpy or scikit-learn.
@@ -46,6 +51,11 @@ _MODULE_OF = {
     "read_table": "tables.read",
     "simulate": "workflow.simulation",
     "split": "workflow.splitting",
+    "stable_features": "workflow.stability",
+    "subgroups": "workflow.evenness",
+    "save": "storage.model_file",
+    "load": "storage.model_file",
+    "TableModel": "models.table_model",
     "tune": "workflow.tuning",
 }
 __all__ = list(_MODULE_OF)

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,6 +12,9 @@ from fitdoctor.errors import InputError
 
 DEFAULT_FOLDER = Path("fitdoctor-run")
 
+# What the running command was given, for the report to show how to repeat it.
+_arguments: list[str] = []
+
 app = App(
     name="fitdoctor",
     help="Says whether a model underfits or overfits, and how low its error could go.",
@@ -19,20 +23,26 @@ app = App(
 )
 
 
-def _diagnose(table: Any, target: str, out: Path, as_json: bool, **options: Any) -> None:
-    from fitdoctor.report.wording import printable
-    from fitdoctor.storage.files import json_text
-    from fitdoctor.storage.run_folder import RunFolder
-    from fitdoctor.tables.dataset import column_position
-    from fitdoctor.workflow import diagnosis
+@Parameter(name="*", group="Reading the table")
+@dataclass
+class Reading:
+    sheet: str | None = None
+    """The sheet of a workbook."""
+    encoding: str | None = None
+    """The text encoding, such as cp1250, where it is not UTF-8, UTF-16 or Western Windows text."""
+    missing: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None
+    """A further marker of a missing cell, as in --missing=-200. Repeat it for more."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where the file leaves it open."""
+    dates: Literal["day-first", "month-first"] | None = None
+    """The order of dates such as 01/02/2024, where the file leaves it open."""
+    header: Literal["yes", "no"] | None = None
+    """Whether the first row names the columns. Without one, they go by number from 0."""
 
-    column = table.columns[column_position([str(name) for name in table.columns], target)]
-    if target in (options.get("groups"), options.get("time"), *options.get("drop", ()), *options.get("keep", ())):
-        raise InputError(f"{target!r} is the target, so it cannot also be given to --groups, --time, --drop or --keep.")
-    result = diagnosis.diagnose(table.drop(columns=column), table[column], **options)
-    folder = RunFolder(out)
-    folder.save(result.to_dict(), result.to_html())
-    print(json_text(result.to_dict()) if as_json else f"{result}\nReport: {printable(str(folder.report))}\n", end="")
+
+def _reading_options(reading: Reading | None) -> dict[str, Any]:
+    given = {name: value for name, value in asdict(reading or Reading()).items() if value is not None}
+    return given | ({"header": given["header"] == "yes"} if "header" in given else {})
 
 
 @app.command
@@ -48,19 +58,21 @@ def diagnose(
     time: str | None = None,
     drop: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None,
     keep: list[str] | None = None,
+    audit: list[str] | None = None,
     task: Literal["regression", "classification"] | None = None,
     metric: str | None = None,
     floor: Annotated[float | None, Parameter(allow_leading_hyphen=True)] = None,
     test_size: float = 0.2,
     seed: int = 0,
     jobs: int = -1,
+    reading: Reading | None = None,
 ) -> None:
     """Diagnose a model on a table, and write report.html and diagnosis.json.
 
     Parameters
     ----------
     table
-        A CSV file with a header row.
+        A CSV or other delimited text file, a workbook, or a Parquet file.
     target
         The column to predict.
     model
@@ -76,7 +88,9 @@ def diagnose(
     drop
         A column to leave out. Repeat it for more.
     keep
-        A column to use even if it looks like an identifier. Repeat it for more.
+        A column to use even if it looks like an identifier or a leak. Repeat it for more.
+    audit
+        A column that is no feature, but across which to check the error. Repeat it for more.
     task
         What to take the target as, where the guess is wrong.
     metric
@@ -90,20 +104,21 @@ def diagnose(
     jobs
         How many cores to use; -1 for all.
     """
-    from fitdoctor.storage.run_folder import RunFolder
-    from fitdoctor.tables.read import read_table
+    from fitdoctor.workflow.commands import diagnose_file
 
-    RunFolder(out).check(table)
-    _diagnose(
-        read_table(table),
+    text = diagnose_file(
+        table,
         target,
+        _reading_options(reading),
         out,
         json,
+        list(_arguments),
         model=model,
-        groups=None if groups == "none" else groups,
+        groups=groups,
         time=time,
         drop=drop or (),
         keep=keep or (),
+        audit=audit or (),
         task=task,
         metric=metric,
         floor=floor,
@@ -111,6 +126,44 @@ def diagnose(
         random_state=seed,
         n_jobs=jobs,
     )
+    print(text, end="")
+
+
+@app.command
+def finalize(folder: Path, /, *, smallest: bool = False, json: bool = False) -> None:
+    """Score a diagnosed model once on its sealed test rows, refit it on all rows, and write model.fitdoctor.
+
+    Parameters
+    ----------
+    folder
+        The folder of a diagnosis.
+    smallest
+        Take the model with the fewest columns that is not measurably worse.
+    json
+        Print the result as JSON.
+    """
+    from fitdoctor.workflow.commands import finalize_folder
+
+    print(finalize_folder(folder, smallest, json), end="")
+
+
+@app.command
+def predict(model: Path, table: Path, /, *, out: Path | None = None, reading: Reading | None = None) -> None:
+    """Write a CSV with a prediction for each row, and its 90% interval or its class probabilities.
+
+    Parameters
+    ----------
+    model
+        A model.fitdoctor file.
+    table
+        The new rows. Columns are matched by name.
+    out
+        The file to write, in place of standard output.
+    """
+    from fitdoctor.workflow.commands import predict_file
+
+    for note in predict_file(model, table, out, _reading_options(reading)):
+        print(f"fitdoctor: {note}", file=sys.stderr)
 
 
 @app.command
@@ -124,10 +177,9 @@ def demo(*, out: Path = DEFAULT_FOLDER, json: bool = False) -> None:
     json
         Print diagnosis.json in place of the summary.
     """
-    from sklearn.datasets import load_diabetes
+    from fitdoctor.workflow.commands import DEMO_TARGET, diagnose_file
 
-    table = load_diabetes(as_frame=True, scaled=False).frame
-    _diagnose(table.rename(columns={"target": "progression"}), "progression", out, json)
+    print(diagnose_file(None, DEMO_TARGET, {}, out, json, list(_arguments)), end="")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -135,12 +187,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    _arguments[:] = sys.argv[1:] if arguments is None else arguments
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        app(_arguments, exit_on_error=False, print_error=False)
     except (InputError, CycloptsError) as error:
         from fitdoctor.report.wording import printable
 
         print(f"fitdoctor: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
+        return 2
+    except MemoryError:
+        print("fitdoctor: There is not enough memory for this table. Use fewer rows or columns.", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

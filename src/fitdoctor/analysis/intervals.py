@@ -22,6 +22,10 @@ class Estimate:
     low: float
     high: float
 
+    def __getitem__(self, name: str) -> float:
+        """As in the JSON."""
+        return vars(self)[name]
+
     def map(self, monotone: Callable[[float], Any]) -> "Estimate":
         ends = sorted(float(monotone(end)) for end in (self.low, self.high))
         return Estimate(float(monotone(self.value)), *ends)

@@ -55,9 +55,13 @@ def is_linear(model: Any) -> bool:
     return type(model) in (LinearRegressor, LinearClassifier)
 
 
+def is_native(model: Any) -> bool:
+    return isinstance(model, NativeModel) and type(model).__module__.startswith("fitdoctor.")
+
+
 def family_for(model: Any, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> Family:
     if is_linear(model):
         return LinearFamily(model, candidates, dataset)
-    if isinstance(model, NativeModel) and type(model).__module__.startswith("fitdoctor."):
+    if is_native(model):
         return (BoostingFamily if isinstance(model, BoostingModel) else NativeFamily)(model, candidates, dataset, seed)
     return ForeignFamily(model, candidates, dataset, seed)

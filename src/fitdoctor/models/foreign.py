@@ -11,7 +11,6 @@ from sklearn.base import clone
 from fitdoctor.plan import Plan, Split
 from fitdoctor.sweep import NOT_CONVERGED, Block, Fits, Request, Settings
 from fitdoctor.tables.dataset import Dataset
-from fitdoctor.tables.encode import Encoder
 from fitdoctor.tables.features import take
 
 PROBE_ROWS = 300
@@ -73,7 +72,7 @@ class ForeignFamily:
     def _inputs(self, train: np.ndarray, encoded: bool) -> Callable[[np.ndarray], Any]:
         if not encoded:
             return partial(take, self.dataset.table)
-        return partial(Encoder.learn(self.dataset.features, train).encode, self.dataset.features)
+        return partial(self.dataset.encoder(train).encode, self.dataset.features)
 
     def blocks(self, plan: Plan, cores: int) -> list[Block]:
         candidates = range(len(self.candidates))

@@ -43,6 +43,7 @@ class LinearFamily:
 
     def __init__(self, model: LinearModel, candidates: Sequence[Settings], dataset: Dataset) -> None:
         self.candidates, self.y, self.features = candidates, dataset.target.values, dataset.features
+        self.dataset = dataset
         self.classes = None if dataset.target.classes is None else len(dataset.target.classes)
         members: dict[tuple[int, float, bool], dict[int, float]] = defaultdict(dict)
         defaults = model.get_params()
@@ -75,7 +76,7 @@ class LinearFamily:
         by_encoder: dict[Encoder, dict[int, Split]] = defaultdict(dict)
         for position, split in block.splits.items():
             rows = split.train if self.features.needs_encoding else split.validation[:0]
-            by_encoder[Encoder.learn(self.features, rows)][position] = split
+            by_encoder[self.dataset.encoder(rows)][position] = split
         for encoder, splits in by_encoder.items():
             x = encoder.encode(self.features)
             mse_only, paths = request.losses == ("mse",), self.paths

@@ -11,7 +11,6 @@ from fitdoctor.models.linear import LinearModel, check_settings, check_term_coun
 from fitdoctor.solvers.terms import monomials, term_count
 from fitdoctor.sweep import Settings
 from fitdoctor.tables.dataset import Dataset
-from fitdoctor.tables.encode import Encoder
 
 AUTO = "auto"
 MIXES = (0.0, 0.5, 1.0)
@@ -73,7 +72,7 @@ class LinearSearch:
             return 1.0, 1.0
         size, features = self.dataset.structure.size, self.dataset.features
         rows = np.arange(0, size, max(1, size // SAMPLE_ROWS))
-        terms = monomials(Encoder.learn(features, rows).encode(features, rows), self._setting(settings, "degree"))
+        terms = monomials(self.dataset.encoder(rows).encode(features, rows), self._setting(settings, "degree"))
         with np.errstate(over="ignore", invalid="ignore"):
             sizes = terms.std(axis=0)
         sizes = sizes[(sizes > 0) & (sizes < 1e100)]

@@ -16,7 +16,6 @@ from fitdoctor.models.foreign import cell_seed, configured
 from fitdoctor.plan import Plan
 from fitdoctor.sweep import Block, Fits, Request, Settings
 from fitdoctor.tables.dataset import Dataset
-from fitdoctor.tables.encode import Encoder
 
 # From inputs to predictions (rows), or to probabilities (rows, classes).
 Predictor = Callable[[np.ndarray], np.ndarray]
@@ -81,7 +80,7 @@ class NativeFamily:
     releases_gil = True
 
     def __init__(self, model: NativeModel, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> None:
-        self.model, self.candidates, self.seed = model, candidates, seed
+        self.model, self.candidates, self.dataset, self.seed = model, candidates, dataset, seed
         self.y, self.features = dataset.target.values, dataset.features
         self.classes = None if dataset.target.classes is None else len(dataset.target.classes)
         for settings in candidates:
@@ -102,7 +101,7 @@ class NativeFamily:
     def fit(self, block: Block, request: Request) -> Iterator[Fits]:
         ((position, split),) = block.splits.items()
         train = split.train
-        encoder = Encoder.learn(self.features, train)
+        encoder = self.dataset.encoder(train)
         model = configured(self.model, self.candidates[block.candidates[-1]], cell_seed(self.seed, position))
         try:
             predictor = model.learn(encoder.encode(self.features, train), self.y[train], self.classes)

@@ -72,14 +72,14 @@ def built_in(spec: str, dataset: Dataset) -> Contender:
     return replace(contender, name=name, model=configured(contender.model, fixed), grid=grid)
 
 
-def imported(spec: str) -> Any:
+def imported(spec: str, folder: Path | None = None) -> Any:
     """The estimator that `package.module:name` is, or that it returns when called."""
     module, colon, name = spec.partition(":")
     if not colon or "=" in name:
         raise unknown_name("built-in model", module, BUILT_IN)
     # As with `python -m`, the user's own file in the working folder can be found.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    if str(folder or Path.cwd()) not in sys.path:
+        sys.path.append(str(folder or Path.cwd()))
     try:
         found = getattr(importlib.import_module(module), name)
         return found() if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")) else found

@@ -7,8 +7,8 @@ import numpy as np
 
 from fitdoctor.errors import InputError
 
-# With more groups than this, equal numbers of groups give nearly equal numbers of rows.
-MANY_GROUPS = 5_000
+# With this many groups, or none above this share of the rows, dealing by count balances the rows too.
+MANY_GROUPS, SMALL_GROUP = 5_000, 0.005
 # Of the groups with rows on both sides of a cut in time, the share that goes to the later side.
 LATER_SHARE = 0.25
 
@@ -75,7 +75,7 @@ def deal(structure: Structure, shares: Sequence[float], rng: np.random.Generator
         stratum = np.full(len(sizes), len(counts))
         np.minimum.at(stratum, unit_of_row, rarity)
         order = order[np.argsort(stratum[order], kind="stable")]
-    by_count = structure.groups is None or len(sizes) > MANY_GROUPS
+    by_count = structure.groups is None or len(sizes) > MANY_GROUPS or sizes.max() < SMALL_GROUP * structure.size
     parts = np.empty(len(sizes), dtype=int)
     parts[order] = _interleaved(len(sizes), weights) if by_count else _balanced(sizes[order], weights)
     return parts[unit_of_row]

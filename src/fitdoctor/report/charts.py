@@ -190,6 +190,25 @@ def comparison(models: Points, metric: str, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def subgroups(data: Mapping[str, Any], ax: Axes | None = None) -> Axes:
+    """The slices with the highest loss."""
+    worst = sorted(data["table"], key=lambda row: (not row["worse"], -row["loss"]))[:10]
+    rows = [
+        row | {"name": f"{row['column']}: {row['slice']}", "cv": row["loss"], "tied": not row["worse"]} for row in worst
+    ]
+    return comparison(rows, data["metric"], ax)
+
+
+def stability(table: Points, ax: Axes | None = None) -> Axes:
+    ax, shown = _axes(ax), table[:15]
+    ax.barh(range(len(shown)), [row["with_stand_ins"] for row in shown], color=LIGHT, label="it or a stand-in")
+    ax.barh(range(len(shown)), [row["frequency"] for row in shown], color=BLUE, label="itself")
+    ax.set_yticks(range(len(shown)), [row["feature"] for row in shown], parse_math=False)
+    ax.set(xlabel="share of resamples in which it was chosen", ylim=(len(shown) - 0.5, -0.5))
+    _legend(ax)
+    return ax
+
+
 def resampled_fits(name: str, x: np.ndarray, fits: np.ndarray, truth: np.ndarray, ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
     order = np.argsort(x)

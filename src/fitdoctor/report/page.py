@@ -28,7 +28,8 @@ def _svg(draw: Callable[..., Any], height: float = 3.0) -> Markup:
     return Markup(text.getvalue()[text.getvalue().index("<svg") :])
 
 
-def render(record: Record) -> str:
+def render(record: Record, final: Record | None = None, command: list[str] | None = None) -> str:
+    """`final` is the test result, once there is one, and `command` the arguments that made the diagnosis."""
     loss, floor = record["loss"], record["floor"]["value"]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fitdoctor.report", "."), autoescape=True, undefined=jinja2.StrictUndefined

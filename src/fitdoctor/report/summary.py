@@ -15,7 +15,12 @@ def _wrapped(text: str, indent: str = "", hang: str = "") -> list[str]:
 
 def summary(record: Record) -> str:
     verdict, model, columns = record["verdict"], record["model"], len(record["features"])
-    lines = _wrapped(f"{wording.VERDICT_TITLES[verdict]} ({verdict}). {wording.MEANINGS[verdict]}")
+    lines = [
+        line for each in record["findings"] if each["leads"] for line in _wrapped(f"! {each['message']}", hang="  ")
+    ]
+    lines += [""] * bool(lines) + _wrapped(
+        f"{wording.VERDICT_TITLES[verdict]} ({verdict}). {wording.MEANINGS[verdict]}"
+    )
     lines += [""]
     task = f"{record['target']['name']}, taken as {wording.task_text(record)} (change with --task)"
     lines += _wrapped(f"Target  {task}, from {columns:,} column{'s' * (columns != 1)}", hang=" " * 8)
@@ -34,6 +39,37 @@ def summary(record: Record) -> str:
             # Never wrapped, so that it can be pasted.
             lines += [f"     {wording.printable(paste)}" for paste in [wording.one_line_change(step)] if paste]
     lines += [""]
-    for finding in record["findings"]:
-        lines += _wrapped(f"- {finding['message']}", hang="  ")
+    notes = [each["message"] for each in record["findings"] if not each["leads"]] + [wording.uneven_text(record)]
+    for note in filter(None, notes):
+        lines += _wrapped(f"- {note}", hang="  ")
     return "\n".join(lines + _wrapped(wording.method_text(record)))
+
+
+def final_summary(final: Record) -> str:
+    """The test score beside the validation estimate."""
+    rows, name = final["rows"], wording.model_name(final, final["model"])
+    if final["test"] is None:
+        lines = _wrapped("No test set was kept, so there is no test score. The validation estimate stands.")
+    else:
+        lines = _wrapped(
+            f"Test score of the {name}, fitted on {rows['fitted_for_test']:,} rows, on {rows['test']:,} sealed rows"
+        )
+    if not final["untouched"]:
+        lines += _wrapped(
+            "These test rows are no longer untouched: they were opened for another model, so this may flatter."
+        )
+    for metric, scores in (final["scores"] | {final["loss"]: final}).items():
+        lines += ["", *_wrapped(wording.score_heading(final, metric))]
+        lines += [
+            f"  {kind:<12}{wording.estimate_text(scores[key], metric)}"
+            for kind, key in (("test", "test"), ("validation", "cv"))
+            if scores[key]
+        ]
+    closing = f"The model handed over is refitted on all {rows['refitted']:,} rows."
+    return "\n".join(
+        [
+            *lines,
+            "",
+            *_wrapped(closing + " The test score describes the fit without the test rows." * bool(final["test"])),
+        ]
+    )

@@ -131,15 +131,37 @@ def score_heading(record: Record, metric: str) -> str:
     return "Rows put in the wrong class" if metric == "error" else label[0].upper() + label[1:]
 
 
+def estimate_text(estimate: Record, metric: str) -> str:
+    value, low, high = (score(estimate[end], metric) for end in ("value", "low", "high"))
+    return f"{value} (95% range {low} to {high})"
+
+
+def uneven_text(record: Record) -> str | None:
+    """The subgroup that is worst off, if any measurably is."""
+    worse = [row for row in record["subgroups"]["table"] if row["worse"] and row["others"] > 0]
+    if not worse:
+        return None
+    row = max(worse, key=lambda each: each["loss"] / each["others"])
+    cause = (
+        "our other models do better there"
+        if row["floor"] < 0.8 * row["loss"]
+        else "our other models do no better there"
+    )
+    times = number(row["loss"] / row["others"], 2)
+    where = f"where {row['column']} is {row['slice']}"
+    return f"The error is uneven: {where}, the squared error is {times} times the rest's; {cause}."
+
+
 def score_rows(record: Record, metric: str) -> list[tuple[str, str]]:
     scores = record["scores"][metric]
-    value, low, high = (score(scores["cv"][end], metric) for end in ("value", "low", "high"))
     # The floor leaves out the variance of the models that reach it, which only more rows can remove.
-    extrapolated = METRICS[metric].loss == record["loss"] and record["floor"]["value"] < 0.95 * record["floor"]["reached"]
+    extrapolated = (
+        METRICS[metric].loss == record["loss"] and record["floor"]["value"] < 0.95 * record["floor"]["reached"]
+    )
     guess = "the average" if record["task"] == "regression" else "the same"
     return [
         (f"always guessing {guess}", score(scores["baseline"], metric)),
-        ("this model, on validation rows", f"{value} (95% range {low} to {high})"),
+        ("this model, on validation rows", estimate_text(scores["cv"], metric)),
         ("this model, on its training rows", score(scores["train"], metric)),
         ("floor: the best that we could reach", score(scores["floor"], metric) + " (given enough rows)" * extrapolated),
     ]

@@ -16,6 +16,7 @@ CONSTANT_TOLERANCE = 8 * EPS
 # A squared error taken from cross-products is kept if cancellation left it about ten digits.
 MAX_CANCELLATION = 1e5
 MANY_TERMS = 200
+MAX_CELLS = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -271,6 +272,8 @@ class TrainingSet:
 
     def columns(self, degree: int, scaled: bool) -> tuple[Scaling, np.ndarray]:
         """A row of ones, then each varying term as a contiguous row, centred and perhaps scaled."""
+        if degree > 1 and self.terms(degree) * len(self.rows) > MAX_CELLS:
+            raise OverflowError(f"{self.terms(degree):,} terms on {len(self.rows):,} rows is over {MAX_CELLS:,} cells")
         columns = np.empty((1 + self.terms(degree), len(self.rows)))
         columns[0] = 1
         step = len(self.rows) if degree == 1 else max(CHUNK_CELLS // len(columns), 64)

@@ -4,12 +4,13 @@ A diagnosis fits thousands of small trees, where a general library's overhead pe
 Trees are complete and stored level by level, so a row reaches its leaf without a branch.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fitdoctor.solvers.interrupts import stop_if_asked
-from fitdoctor.solvers.kernels import kernel, kernel_part
+from fitdoctor.solvers.kernels import kernel, kernel_part, read_only
 from fitdoctor.solvers.logistic import probabilities
 
 MAX_BINS, MIN_BINS, ROWS_PER_BIN = 255, 48, 8
@@ -36,9 +37,11 @@ def bin_edges(x: np.ndarray) -> list[np.ndarray]:
     return edges
 
 
-def to_bins(x: np.ndarray, edges: list[np.ndarray]) -> np.ndarray:
+def to_bins(x: np.ndarray, edges: Sequence[np.ndarray]) -> np.ndarray:
+    if x.shape[1] != len(edges):
+        raise ValueError(f"the trees read {len(edges)} columns, not {x.shape[1]}")
     binned = np.empty(x.shape, dtype=np.uint8)
-    _fill_bins(np.ascontiguousarray(x), np.concatenate(edges), np.cumsum([0, *map(len, edges)]), binned)
+    _fill_bins(read_only(x), np.concatenate(edges), np.cumsum([0, *map(len, edges)]), binned)
     return binned
 
 
@@ -237,12 +240,24 @@ def _boost(
 class BoostedTrees:
     """Arrays are (rounds, outputs, nodes). A row goes right where its bin in `columns` exceeds `cuts`."""
 
-    edges: list[np.ndarray]
+    edges: Sequence[np.ndarray]
     start: np.ndarray
     columns: np.ndarray
     cuts: np.ndarray
     leaves: np.ndarray
     regression: bool
+
+    def __post_init__(self) -> None:
+        # The kernels do not check bounds, and these arrays may come from a file.
+        rounds, outputs, leaves = self.leaves.shape
+        whole = self.columns.shape == self.cuts.shape == (rounds, outputs, leaves - 1) and leaves.bit_count() == 1
+        if (
+            not whole
+            or len(self.start) != outputs
+            or self.columns.dtype != np.uint32
+            or self.columns.max() >= len(self.edges)
+        ):
+            raise ValueError("the trees' arrays do not fit together")
 
     @classmethod
     def fit(

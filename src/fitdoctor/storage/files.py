@@ -2,27 +2,50 @@
 
 import json
 import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from fitdoctor.errors import InputError
 
 
-def write_text(path: str | os.PathLike[str], text: str) -> None:
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A file that takes the path's place once it is whole."""
     path = Path(path)
     draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
+        if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
+            with path.open("wb") as file:
+                yield file
+            return
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(text)
+            with draft.open("wb") as file:
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+        raise InputError(f"Cannot write {path}: {error.strerror}. Make room, or choose another place.") from error
+
+
+def write_files(contents: Mapping[Any, str | bytes]) -> None:
+    """None is replaced until all are written. The first is replaced last."""
+    with ExitStack() as stack:
+        for path, content in contents.items():
+            file = stack.enter_context(replacing(path))
+            file.write(content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content)
+            file.flush()
+
+
+def refuse_to_overwrite(output: Path, *inputs: Path) -> None:
+    for each in inputs:
+        if output.exists() and each.exists() and output.samefile(each):
+            raise InputError(f"Writing {output} would overwrite the input {each}. Choose another --out.")
 
 
 def json_text(data: Any) -> str:

@@ -1,33 +1,23 @@
 """Checks on a table, each reported as a finding with a stable code."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from fitdoctor.errors import InputError
+from fitdoctor.tables import odd_values, roles
+from fitdoctor.tables.copies import copied_patterns
 from fitdoctor.tables.dataset import Dataset
+from fitdoctor.tables.findings import Finding, listed, rows_text
+from fitdoctor.tables.leaks import find_leaks
 from fitdoctor.tables.target import Target
 
 MIN_ROWS = 8
 RARE_CLASS_ROWS = 10
-# Text is an identifier if this share of its cells are distinct.
-DISTINCT_SHARE = 0.7
-MIN_IDENTIFIER_ROWS = 20
-# A row counter may have lost this share of its numbers to the test set and to dropped rows.
-COUNTER_DENSITY = 0.4
-
-
-@dataclass(frozen=True)
-class Finding:
-    code: str
-    columns: Sequence[str]
-    message: str
-
-
-def listed(names: Sequence[object], most: int = 5) -> str:
-    shown = ", ".join(map(repr, names[:most]))
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
 def require_learnable(target: Target, where: str = "") -> None:
@@ -36,11 +26,9 @@ def require_learnable(target: Target, where: str = "") -> None:
     usual, name = target.labels(first[[counts.argmax()]]).tolist()[0], target.name
     if len(counts) == 1:
         raise InputError(f"The target {name!r} is constant{where}: it is always {usual!r}. Choose another column.")
-    if counts.sum() < MIN_ROWS:
-        raise InputError(
-            f"A diagnosis needs at least {MIN_ROWS} rows with a target, and there are {counts.sum()}{where}."
-        )
-    if counts.max() == counts.sum() - 1:
+    if (rows := counts.sum()) < MIN_ROWS:
+        raise InputError(f"A diagnosis needs at least {MIN_ROWS} rows with a target, and there are {rows}{where}.")
+    if counts.max() == rows - 1:
         raise InputError(f"The target {name!r} is {usual!r} in all rows but one{where}. Add rows where it differs.")
     if target.classes is not None and np.count_nonzero(counts > 1) < 2:
         raise InputError(f"Fewer than two classes of {name!r} occur twice{where}. Merge classes, or add rows.")
@@ -51,20 +39,48 @@ def rare_classes(target: Target) -> list[Finding]:
         return []
     counts = np.bincount(target.values)
     rare = (counts < RARE_CLASS_ROWS) & (counts < counts.max())
-    if not rare.any():
-        return []
-    shown = ", ".join(f"{label!r} ({n})" for label, n in zip(target.classes[rare].tolist(), counts[rare], strict=True))
-    return [Finding("rare_class", [target.name], f"Classes with too few rows to learn or check well: {shown}.")]
+    shown = [f"{label!r} ({n})" for label, n in zip(target.classes[rare].tolist(), counts[rare], strict=True)]
+    message = (
+        f"Classes with too few rows to learn or check well: {', '.join(shown[:8])}{' and more' * (len(shown) > 8)}."
+    )
+    return [Finding("rare_class", [target.name], message)] * bool(shown)
 
 
-def _is_identifier(values: np.ndarray, is_text: bool) -> bool:
-    known = values[np.isfinite(values)]
-    if len(known) < max(MIN_IDENTIFIER_ROWS, len(values) / 2):
-        return False
-    if is_text:
-        return len(np.unique(known)) >= DISTINCT_SHARE * len(known)
-    steps = np.diff(known)
-    return bool(steps.min() >= 1 and np.mean(steps == 1) >= COUNTER_DENSITY and not np.any(known % 1))
+def with_subjects(dataset: Dataset, keep: Collection[str], selected: Collection[str]) -> tuple[Dataset, list[Finding]]:
+    """The dataset grouped by a column that plainly names a repeated subject, if it has one."""
+    column = roles.subject_column(dataset.features, [at for at, name in enumerate(dataset.names) if name not in keep])
+    if column is None or len(dataset.names) == 1:
+        return dataset, []
+    name, codes = dataset.names[column], pd.factorize(dataset.features.values[:, column])[0]
+    count, unknown = codes.max() + 1, codes < 0
+    codes[unknown] = count + np.arange(unknown.sum())
+    role = "Your model selects it, so it stays a feature" if name in selected else "It is no feature"
+    message = f"{name!r} names {count:,} repeated subjects, so each stays on one side of every split. {role}. "
+    grouped = replace(dataset, structure=replace(dataset.structure, groups=codes))
+    return grouped.without([name] * (name not in selected)), [
+        Finding("groups", [name], message + "--groups none undoes this.")
+    ]
+
+
+def with_copies_together(dataset: Dataset) -> tuple[Dataset, list[Finding]]:
+    """The dataset with copied rows as groups. Identifiers are ignored, since a copy often gets a new one."""
+    features, structure = dataset.features, dataset.structure
+    described = [at for at in range(len(features.names)) if not roles.is_identifier(features, at)]
+    columns = [features.values[:, at] for at in described or range(len(features.names))]
+    # The target has a say only where the features alone cannot tell a copy from chance.
+    patterns = copied_patterns(columns) if len(columns) > 2 else None
+    patterns = copied_patterns([*columns, dataset.target.values.astype(float)]) if patterns is None else patterns
+    if patterns is None:
+        return dataset, []
+    size = structure.size
+    message = f"{size - len(np.unique(patterns)):,} rows are copies of other rows."
+    if structure.time is None:
+        message += " Copies stay on one side of every split."
+        if structure.groups is not None:
+            links = coo_array((np.ones(size), (patterns, size + structure.groups)), shape=(2 * size, 2 * size))
+            patterns = connected_components(links, directed=False)[1][patterns]
+        dataset = replace(dataset, structure=replace(structure, groups=patterns))
+    return dataset, [Finding("duplicates", [], message)]
 
 
 def useless_columns(
@@ -77,9 +93,9 @@ def useless_columns(
         values = features.values[:, column]
         if name in keep:
             continue
-        if np.isnan(values).all() or (values == values[0]).all():
+        if np.array_equal(values[:2], values[1::-1], equal_nan=True) and len(np.unique(values)) == 1:
             found["constant"].append(name)
-        elif _is_identifier(values, column in features.levels):
+        elif roles.is_identifier(features, column):
             found["identifier"].append(name)
     if sum(map(len, found.values())) == len(features.names):
         found["identifier"] = []  # with nothing else to go on, 0, 1, 2, ... is the feature
@@ -93,3 +109,49 @@ def useless_columns(
             )
         left_out += dropped
     return left_out, findings
+
+
+def suspected_leaks(dataset: Dataset) -> list[Finding]:
+    findings = []
+    for leak in find_leaks(dataset.features, dataset.target, list(range(len(dataset.names)))):
+        names = [dataset.names[column] for column in leak.columns]
+        findings.append(Finding("leak", names, f"Suspected leak in {listed(names)}: {leak.how}.", leads=True))
+    return findings
+
+
+def _measured(dataset: Dataset, keep: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:
+    if dataset.target.classes is None:
+        yield dataset.target.name, dataset.target.values
+    features = dataset.features
+    yield from (
+        (features.names[at], features.values[:, at]) for at in features.numeric if features.names[at] not in keep
+    )
+
+
+def odd_cells(dataset: Dataset, keep: Collection[str], positions: np.ndarray) -> tuple[np.ndarray, list[Finding]]:
+    """Findings on codes, infinities and entry errors; and the rows to set aside for the last."""
+    coded: dict[float, list[str]] = {}
+    slips: dict[str, np.ndarray] = {}
+    infinite, findings = [], []
+    for name, column in _measured(dataset, keep):
+        values = np.ascontiguousarray(column)
+        if (code := odd_values.sentinel(values)) is not None:
+            coded.setdefault(code, []).append(name)
+        elif len(rows := odd_values.entry_errors(values)):
+            slips[name] = rows
+        infinite += [name] * bool(np.isinf(values).any())
+    for code, names in coded.items():
+        message = f"{code:g} looks like a code for a missing value in {listed(names)}. If so, pass --missing={code:g}."
+        findings.append(Finding("sentinel", names, message, leads=dataset.target.name in names))
+    if infinite:
+        message = f"Infinite values in {listed(infinite)} count as the nearest finite one, and are marked."
+        findings.append(Finding("infinite", infinite, message))
+    aside = np.unique(np.concatenate([[], *slips.values()])).astype(int)
+    if not 0 < len(aside) <= max(odd_values.MAX_ERRORS, dataset.structure.size / 100):
+        return aside[:0], findings
+    named = positions[aside].tolist()
+    message = (
+        f"Set aside {rows_text(named)}, far beyond all others in {listed([*slips])} and likely an entry error. "
+        "The errors shown do not cover such rows."
+    )
+    return aside, [*findings, Finding("outliers", [*slips], message, rows=named)]

@@ -1,6 +1,6 @@
 """Features, target and split structure, kept row-aligned."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ from pandas.api import types
 from fitdoctor.errors import InputError, unknown_name
 from fitdoctor.plan import Structure
 from fitdoctor.tables.encode import Encoder
-from fitdoctor.tables.features import Features, as_numbers, as_table, column_names, take, to_pandas
+from fitdoctor.tables.features import MAX_CELLS, Features, as_numbers, as_table, column_names, take, to_pandas
 from fitdoctor.tables.target import Target, as_column, is_present
 
 ORDERING_ROWS = 200
@@ -41,7 +41,22 @@ class Dataset:
     @cached_property
     def encoded_width(self) -> int:
         """How many columns a built-in model gets, give or take a rare level."""
-        return len(Encoder.learn(self.features, np.arange(self.structure.size)).names(self.features))
+        width = len(self.encoder().sources(self.features))
+        if width * self.structure.size > MAX_CELLS:
+            raise InputError(f"Encoded, the table has {width:,} columns and over {MAX_CELLS:,} cells. Use fewer rows.")
+        return width
+
+    def encoder(self, rows: np.ndarray | None = None) -> Encoder:
+        """Learned on these rows, or on all."""
+        return Encoder.learn(self.features, np.arange(self.structure.size) if rows is None else rows, self.target)
+
+    def with_classes_in_order_of_appearance(self) -> "Dataset":
+        """So that how the labels are spelled, and so sorted, changes no result."""
+        if self.target.classes is None:
+            return self
+        codes, order = pd.factorize(self.target.values)
+        target = replace(self.target, values=codes, classes=self.target.classes[order])
+        return replace(self, target=target, structure=replace(self.structure, classes=codes))
 
     @property
     def is_plain_numbers(self) -> bool:
@@ -97,7 +112,13 @@ def rows_with_target(X: Any, y: Any) -> np.ndarray:
 
 
 def make_dataset(
-    X: Any, y: Any, task: str | None, groups: Any = None, time: Any = None, rows: np.ndarray | None = None
+    X: Any,
+    y: Any,
+    task: str | None,
+    groups: Any = None,
+    time: Any = None,
+    rows: np.ndarray | None = None,
+    selected: Collection[str] = (),
 ) -> Dataset:
     """Check the user's inputs and align them, on some rows or all. A column that names the groups is no feature."""
     table = as_table(X)
@@ -114,4 +135,4 @@ def make_dataset(
         None if time is None else _time_order(_side_column(table, time, "time", rows)),
     )
     dataset = Dataset(table if whole else take(table, rows), names, target, structure)
-    return dataset.without([groups] if isinstance(groups, str) else [])
+    return dataset.without([groups] if isinstance(groups, str) and groups not in selected else [])

@@ -1,30 +1,76 @@
-"""Categories and missing cells as numbers, learned from training rows alone."""
+"""Categories, dates and missing cells as numbers, learned from training rows alone."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fitdoctor.tables.features import Features
+from fitdoctor.tables.target import Target
 
-MAX_LEVELS = 50
+# A category with more levels gets a column for the commonest few only, and one for the target's mean at each level.
+MAX_LEVELS, COMMONEST = 50, 12
 # Beyond this many levels, one that occurs once is more likely a name than a category.
 FEW_LEVELS = 12
 MISSING = -1
+MEAN_FOLDS, PRIOR_ROWS, MAX_MEANS = 5, 5, 8
+# In days. A date column gets a sine and a cosine for each cycle that it both spans and resolves.
+CYCLES = {"year": 365.25, "week": 7.0, "half week": 3.5, "day": 1.0}
 
 
 def _codes(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), MISSING, values).astype(np.intp)
 
 
-def _levels_to_mark(codes: np.ndarray) -> tuple[int, ...]:
-    counts = np.bincount(codes - MISSING)
+def _levels_to_mark(counts: np.ndarray) -> tuple[int, ...]:
     seen = np.flatnonzero(counts)
     if len(seen) > FEW_LEVELS:
-        commonest = np.argsort(-counts, kind="stable")[:MAX_LEVELS]
+        commonest = np.argsort(-counts, kind="stable")[: MAX_LEVELS if len(seen) <= MAX_LEVELS else COMMONEST]
         seen = np.sort(commonest[counts[commonest] > 1])
     elif len(seen) <= 2:
         seen = seen[1:]  # the other level's column would say the same
     return tuple((seen + MISSING).tolist())
+
+
+def _cycles(days: np.ndarray) -> tuple[str, ...]:
+    distinct = np.unique(days[np.isfinite(days)])
+    step, span = (np.diff(distinct).min(), np.ptp(distinct)) if len(distinct) > 1 else (np.inf, 0)
+    return tuple(name for name, length in CYCLES.items() if 2 * step < length < span * 1.01)
+
+
+@dataclass(frozen=True, eq=False)
+class LevelMeans:
+    """The target's shrunken mean at each level. A training row gets that of the other training rows."""
+
+    column: int
+    means: np.ndarray  # (missing + levels + unseen, outputs)
+    training: tuple[np.ndarray, np.ndarray] | None = None  # each row's fold or -1, and the means without each fold
+
+    @classmethod
+    def learn(cls, features: Features, column: int, rows: np.ndarray, target: Target) -> "LevelMeans":
+        y, slots = target.values[rows], _codes(features.values[rows, column]) - MISSING
+        if target.classes is None:
+            outputs = y[:, None]
+        else:
+            outputs = 1.0 * (
+                y[:, None] == np.argsort(-np.bincount(y), kind="stable")[: min(len(target.classes) - 1, MAX_MEANS)]
+            )
+
+        def means(chosen: np.ndarray) -> np.ndarray:
+            size, overall = len(features.levels[column]) + 2, outputs.mean(axis=0)
+            sums = np.column_stack([np.bincount(slots[chosen], each, size) for each in (outputs[chosen] - overall).T])
+            return overall + sums / (np.bincount(slots[chosen], minlength=size) + PRIOR_ROWS)[:, None]
+
+        fold_of_row = np.full(len(features.values), -1, dtype=np.int8)
+        fold_of_row[rows] = np.random.default_rng(0).integers(MEAN_FOLDS, size=len(rows))
+        without = [means(fold_of_row[rows] != fold) for fold in (*range(MEAN_FOLDS), -1)]
+        return cls(column, without[-1], (fold_of_row, np.array(without)))
+
+    def encode(self, values: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
+        slots = _codes(values[:, self.column]) - MISSING
+        if self.training is None:
+            return self.means[slots]
+        return self.training[1][self.training[0] if rows is None else self.training[0][rows], slots]
 
 
 @dataclass(frozen=True)
@@ -34,39 +80,67 @@ class Encoder:
     Equal encoders give equal matrices, so folds that learn the same one can share their work.
     """
 
-    medians: tuple[tuple[int, float], ...]
+    fills: tuple[tuple[int, float, float, float], ...]  # a column, and what stands in for NaN, -inf and inf
     marked_gaps: tuple[int, ...]
     levels: tuple[tuple[int, tuple[int, ...]], ...]
+    cycles: tuple[tuple[int, tuple[str, ...]], ...] = ()
+    level_means: tuple[LevelMeans, ...] = field(default=())
 
     @classmethod
-    def learn(cls, features: Features, rows: np.ndarray) -> "Encoder":
-        medians, marked = [], []
-        for column in features.gappy:
+    def learn(cls, features: Features, rows: np.ndarray, target: Target, for_new_rows: bool = False) -> "Encoder":
+        """`for_new_rows` learns a fill for every column, since any may have a gap later."""
+        fills, marked, levels, means = [], [], [], []
+        for column in features.numeric if for_new_rows else features.gappy:
             values = features.values[rows, column]
             known = values[np.isfinite(values)]
-            medians.append((column, float(np.median(known)) if len(known) else 0.0))
+            median, least, most = map(float, np.quantile(known, [0.5, 0, 1]) if len(known) else np.zeros(3))
+            infinite = for_new_rows or np.isinf(features.values[:, column]).any()
+            fills.append((column, median, least if infinite else median, most if infinite else median))
             if len(known) < len(values):
                 marked.append(column)
-        levels = [(column, _levels_to_mark(_codes(features.values[rows, column]))) for column in features.levels]
-        return cls(tuple(medians), tuple(marked), tuple(levels))
+        for column in features.levels:
+            counts = np.bincount(_codes(features.values[rows, column]) - MISSING)
+            levels.append((column, _levels_to_mark(counts)))
+            if np.count_nonzero(counts) > MAX_LEVELS:
+                means.append(LevelMeans.learn(features, column, rows, target))
+        cycles = [(column, _cycles(features.values[rows, column])) for column in features.dates]
+        return cls(tuple(fills), tuple(marked), tuple(levels), tuple(cycles), tuple(means))
+
+    def for_other_tables(self) -> "Encoder":
+        return replace(self, level_means=tuple(replace(each, training=None) for each in self.level_means))
 
     def encode(self, features: Features, rows: np.ndarray | None = None) -> np.ndarray:
         values = features.values if rows is None else features.values[rows]
-        if not self.medians and not self.levels:
+        if not features.needs_encoding and not self.marked_gaps:
             return values
-        numeric = [column for column in range(values.shape[1]) if column not in features.levels]
-        filled = values[:, numeric]
-        for column, median in self.medians:
-            filled[~np.isfinite(values[:, column]), numeric.index(column)] = median
-        markers = [_codes(values[:, [column]]) == np.array(marked) for column, marked in self.levels]
-        encoded = np.hstack([filled, ~np.isfinite(values[:, list(self.marked_gaps)]), *markers], dtype=float)
+        filled, place = values[:, features.numeric], {column: at for at, column in enumerate(features.numeric)}
+        for column, median, least, most in self.fills:
+            if column in features.gappy:
+                filled[:, place[column]] = np.nan_to_num(values[:, column], nan=median, neginf=least, posinf=most)
+        parts = [filled, ~np.isfinite(values[:, list(self.marked_gaps)])]
+        parts += [_codes(values[:, [column]]) == np.array(marked) for column, marked in self.levels]
+        for column, cycles in self.cycles:
+            angles = 2 * np.pi * (filled[:, [place[column]]] / np.array([CYCLES[name] for name in cycles]) % 1)
+            parts += [np.sin(angles), np.cos(angles)]
+        encoded = np.hstack([*parts, *(each.encode(values, rows) for each in self.level_means)], dtype=float)
         # Models need a column even where the training rows offer none.
         return np.ascontiguousarray(encoded) if encoded.shape[1] else np.zeros((len(values), 1))
 
-    def names(self, features: Features) -> list[str]:
-        names = [name for column, name in enumerate(features.names) if column not in features.levels]
-        names += [f"{features.names[column]} is missing" for column in self.marked_gaps]
+    def _outputs(self, features: Features) -> Iterator[tuple[int, str]]:
+        yield from ((column, "") for column in features.numeric)
+        yield from ((column, " is missing") for column in self.marked_gaps)
         for column, marked in self.levels:
-            name, levels = features.names[column], features.levels[column]
-            names += [f"{name} is missing" if code == MISSING else f"{name}={levels[code]}" for code in marked]
-        return names or ["constant"]
+            yield from (
+                (column, " is missing" if code == MISSING else f"={features.levels[column][code]}") for code in marked
+            )
+        for column, cycles in self.cycles:
+            yield from ((column, f" ({wave} of {name})") for wave in ("sine", "cosine") for name in cycles)
+        for each in self.level_means:
+            yield from ((each.column, f" (mean {at + 1} by level)") for at in range(each.means.shape[1]))
+
+    def names(self, features: Features) -> list[str]:
+        return [features.names[column] + suffix for column, suffix in self._outputs(features)] or ["constant"]
+
+    def sources(self, features: Features) -> np.ndarray:
+        """The input column behind each encoded one."""
+        return np.array([column for column, _ in self._outputs(features)] or [0])

@@ -1,5 +1,6 @@
 """A user's array or frame as one matrix of numbers, with categories as codes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,8 @@ from pandas.api import types
 from scipy import sparse
 
 from fitdoctor.errors import InputError
+
+MAX_COLUMNS, MAX_CELLS = 100_000, 500_000_000
 
 
 def as_table(X: Any) -> Any:
@@ -27,6 +30,11 @@ def as_table(X: Any) -> Any:
             raise InputError(f"X must be a table of rows and columns, and its shape is {X.shape}.")
     if 0 in X.shape:
         raise InputError(f"The table has no {'rows' if X.shape[0] == 0 else 'feature columns'}.")
+    if X.shape[1] > MAX_COLUMNS or X.shape[0] * X.shape[1] > MAX_CELLS:
+        raise InputError(
+            f"The table has {X.shape[0]:,} rows and {X.shape[1]:,} columns. The limits are {MAX_COLUMNS:,} columns "
+            f"and {MAX_CELLS:,} cells: take a sample of the rows, or fewer columns."
+        )
     return X
 
 
@@ -51,16 +59,35 @@ def to_pandas(table: Any) -> pd.DataFrame:
     return table if isinstance(table, pd.DataFrame) else nw.from_native(table).to_pandas()
 
 
+def as_dates(column: pd.Series) -> pd.Series | None:
+    """The column as timestamps, if it holds them, Python dates, or text such as 2024-01-31."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
+    if types.is_datetime64_any_dtype(column):
+        return column
+    if types.is_numeric_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype) or column.isna().all():
+        return None
+    if not re.match(r"\d{4}-\d\d-\d\d", str(column.iloc[column.notna().argmax()])):
+        return None
+    dates = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
+    return dates if dates.notna().sum() == column.notna().sum() else None
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """Categories as text, spelled the same whether or not a gap has turned whole numbers into floats."""
+    codes, found = pd.factorize(column)
+    texts = [str(int(each)) if isinstance(each, float) and each.is_integer() else str(each).strip() for each in found]
+    return pd.Series(np.array([*texts, None], dtype=object)[codes]).replace("", None)
+
+
 def as_numbers(column: pd.Series) -> np.ndarray | None:
     """The column as floats, dates as days, or None if it holds categories."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return None
     if types.is_complex_dtype(column):
         raise InputError(f"Column {column.name!r} holds complex numbers. Split it into real and imaginary parts.")
-    if column.dtype == object and types.infer_dtype(column) in ("date", "datetime"):
-        column = pd.to_datetime(column, utc=True)
-    if types.is_datetime64_any_dtype(column):
-        column = column - pd.Timestamp(0, tz="UTC" if column.dt.tz else None).as_unit("s")
+    if (dates := as_dates(column)) is not None:
+        column = dates - pd.Timestamp(0, tz="UTC" if dates.dt.tz else None).as_unit("s")
     if types.is_timedelta64_dtype(column):
         column = column / pd.Timedelta(days=1)
     try:
@@ -76,6 +103,7 @@ class Features:
     names: Sequence[str]
     values: np.ndarray
     levels: Mapping[int, Sequence[str]]
+    dates: Sequence[int] = ()  # held as days since 1970
 
     @classmethod
     def of(cls, table: Any) -> "Features":
@@ -85,14 +113,20 @@ class Features:
         if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
             return cls(names, np.ascontiguousarray(table if frame is None else frame, dtype=float), {})
         frame = to_pandas(table) if frame is None else frame
-        values, levels = np.empty(frame.shape), {}
+        values, levels, dates = np.empty(frame.shape), {}, []
         for position, (_, column) in enumerate(frame.items()):
-            numbers = as_numbers(column)
+            if (moments := as_dates(column)) is not None:
+                dates.append(position)
+            numbers = as_numbers(column if moments is None else moments)
             if numbers is None:
-                codes, found = pd.factorize(column.astype("string"), sort=True)
+                codes, found = pd.factorize(as_text(column), sort=True)
                 numbers, levels[position] = np.where(codes < 0, np.nan, codes), list(found)
             values[:, position] = numbers
-        return cls(names, values, levels)
+        return cls(names, values, levels, dates)
+
+    @cached_property
+    def numeric(self) -> list[int]:
+        return [column for column in range(len(self.names)) if column not in self.levels]
 
     @cached_property
     def gappy(self) -> list[int]:
@@ -103,4 +137,4 @@ class Features:
 
     @property
     def needs_encoding(self) -> bool:
-        return bool(self.levels or self.gappy)
+        return bool(self.levels or self.gappy or self.dates)

@@ -1,5 +1,6 @@
 """The column to predict, and which task it sets."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,13 +9,16 @@ import pandas as pd
 from pandas.api import types
 
 from fitdoctor.errors import InputError, unknown_name
-from fitdoctor.tables.features import as_numbers
+from fitdoctor.tables.features import as_numbers, as_text
+from fitdoctor.tables.findings import words
 
 TASKS = ("regression", "classification")
 # Whole numbers are class codes if there are at most this many distinct ones, each seen a few times on average.
 MAX_CODED_CLASSES = 10
 ROWS_PER_CODED_CLASS = 5
 MAX_CLASSES = 100
+COUNT_WORDS = {"count", "counts", "cnt", "n", "num", "number", "total", "qty", "quantity", "amount"}
+CLASS_WORDS = {"class", "label", "category", "type", "species", "cluster", "digit", "segment"}
 
 
 def as_column(values: Any, what: str, rows: int) -> pd.Series:
@@ -33,17 +37,43 @@ def as_column(values: Any, what: str, rows: int) -> pd.Series:
 
 
 def is_present(column: pd.Series) -> np.ndarray:
-    present = column.notna().to_numpy()
-    return present & np.isfinite(column.to_numpy(float, na_value=0)) if types.is_float_dtype(column) else present
+    if types.is_float_dtype(column):
+        return np.isfinite(column.to_numpy(float, na_value=np.nan))
+    return (column if types.is_numeric_dtype(column) else as_text(column)).notna().to_numpy()
 
 
 def _infer_task(column: pd.Series) -> str:
     numbers = as_numbers(column)
     if numbers is None:
         return "classification"
-    distinct = pd.unique(numbers)
-    few = len(distinct) <= min(MAX_CODED_CLASSES, len(numbers) / ROWS_PER_CODED_CLASS)
-    return "classification" if len(distinct) == 2 or (few and not np.any(distinct % 1)) else "regression"
+    distinct, counts = np.unique(numbers, return_counts=True)
+    if len(distinct) == 2:
+        return "classification"
+    said, most = {*words(str(column.name))}, len(numbers) / ROWS_PER_CODED_CLASS
+    if (
+        np.any(distinct % 1)
+        or said & COUNT_WORDS
+        or len(distinct) > min(MAX_CLASSES if said & CLASS_WORDS else MAX_CODED_CLASSES, most)
+    ):
+        return "regression"
+    # Counts and ratings thin out towards their top value, from a single peak.
+    peak, slack = counts.argmax(), 2 * np.sqrt(counts[1:])
+    one_peak = np.all(np.diff(counts)[:peak] >= -slack[:peak]) and np.all(np.diff(counts)[peak:] <= slack[peak:])
+    tapers = len(distinct) >= 5 and one_peak and counts[-1] < counts.max() / 10
+    return "regression" if tapers and not said & CLASS_WORDS else "classification"
+
+
+def _one_spelling(column: pd.Series) -> tuple[pd.Series, list[str]]:
+    """Text labels that differ only in case or spaces, all in their commonest spelling; and those that were changed."""
+    spellings: dict[str, str] = {}
+    changes = {}
+    for label in column.value_counts().index:
+        if (
+            isinstance(label, str)
+            and (usual := spellings.setdefault(" ".join(label.casefold().split()), label)) != label
+        ):
+            changes[label] = usual
+    return column.replace(changes) if changes else column, [*changes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +83,7 @@ class Target:
     name: str
     values: np.ndarray
     classes: np.ndarray | None = None
+    merged: Sequence[str] = ()  # spellings that count as another
 
     @classmethod
     def of(cls, column: pd.Series, task: str | None) -> "Target":
@@ -67,7 +98,8 @@ class Target:
                 text = column[pd.to_numeric(column, errors="coerce").isna()].iloc[0]
                 raise InputError(f"Regression needs a numeric target, and {name!r} holds {text!r}.")
             return cls(name, numbers)
-        codes, found = pd.factorize(column.astype(object), sort=True)
+        labels, merged = _one_spelling(column.astype(object))
+        codes, found = pd.factorize(labels, sort=True)
         if len(found) > MAX_CLASSES:
             raise InputError(
                 f"{name!r} has {len(found):,} different values, and the limit is {MAX_CLASSES} classes. "
@@ -77,7 +109,7 @@ class Target:
         # Missing cells turn whole-number labels into floats.
         if classes.dtype.kind == "f" and not np.any(classes % 1):
             classes = classes.astype(np.int64)
-        return cls(name, codes, classes)
+        return cls(name, codes, classes, merged)
 
     @property
     def task(self) -> str:

@@ -1,35 +1,46 @@
 """`diagnose`, the main job, and `bias_variance`, its split of the loss alone."""
 
 import copy
+import html
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.base import clone
 
 from fitdoctor.errors import InputError
 from fitdoctor.metrics import Metric, metric_for
 from fitdoctor.models import spec
+from fitdoctor.models.predictors import is_built_in
 from fitdoctor.models.selectors import columns_selected_by
 from fitdoctor.report.summary import summary
 from fitdoctor.report.wording import number
-from fitdoctor.storage.files import write_text
+from fitdoctor.storage.files import write_files
 from fitdoctor.sweep import Workers
 from fitdoctor.tables.audit import require_learnable
 from fitdoctor.tables.features import as_table, column_names
-from fitdoctor.workflow.examination import examine, own_contender
-from fitdoctor.workflow.holdout import take_in
+from fitdoctor.tables.findings import Finding
+from fitdoctor.workflow.evenness import evenness
+from fitdoctor.workflow.examination import Examination, examine, own_contender
+from fitdoctor.workflow.finalizing import Final, Finalizer, digest, make_recipe
+from fitdoctor.workflow.holdout import Roles, take_in
+from fitdoctor.workflow.illustrations import illustrations
 from fitdoctor.workflow.inputs import Seed, declared_task, prepare, seed_of
 from fitdoctor.workflow.next_steps import next_steps
 from fitdoctor.workflow.panel import choose, tune_panel
 from fitdoctor.workflow.record import record
 from fitdoctor.workflow.results import plain
-from fitdoctor.workflow.study import Study
+from fitdoctor.workflow.stability import sparsity, stability
+from fitdoctor.workflow.study import Study, Tuned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+# By table, the model for which this process first opened its test rows.
+_FIRST_OPENED: dict[str, str] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +48,29 @@ class Diagnosis:
     """The result of `diagnose`. It prints as the summary. `test_rows` are the sealed rows' positions in X."""
 
     _record: dict[str, Any]
-    test_rows: np.ndarray
+    recipe: dict[str, Any] = field(repr=False)
+    _table: tuple[Any, Any, str] = field(repr=False)  # X, y and their digest
+    _estimator: Any = None
+    _finals: dict[bool, Final] = field(default_factory=dict)
+
+    @property
+    def test_rows(self) -> np.ndarray:
+        return np.array(self.recipe["test_rows"], dtype=int)
+
+    def finalize(self, smallest: bool = False) -> Final:
+        """Score the model once on the sealed rows, then refit it on all rows. Asking again gives the same result.
+
+        `smallest` takes the model with the fewest columns that is not measurably worse, in place of the diagnosed one.
+        """
+        if smallest not in self._finals:
+            X, y, before = self._table
+            if digest(X, y) != before:
+                raise InputError("X or y has changed since the diagnosis. Diagnose them again.")
+            job = Finalizer(X, y, self._record, self.recipe, smallest, self._estimator)
+            this = repr([job.option["model"] or self._estimator, job.option["features"], self._record["plan"]["seed"]])
+            first = _FIRST_OPENED.setdefault(before, this) if self.recipe["test_rows"] else this
+            self._finals[smallest] = Final(job.refit(), job.score(untouched=first == this))
+        return self._finals[smallest]
 
     @property
     def verdict(self) -> str:
@@ -52,10 +85,17 @@ class Diagnosis:
         """The report, as one page that needs no network."""
         from fitdoctor.report.page import render
 
-        return render(self._record)
+        final = next(reversed(self._finals.values()), None)
+        return render(self._record, final.to_dict() if final else None)
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles out of the notebook's.
+        return (
+            f'<iframe sandbox srcdoc="{html.escape(self.to_html())}" style="width:100%;height:48rem;border:0"></iframe>'
+        )
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
-        write_text(path, self.to_html())
+        write_files({path: self.to_html()})
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Where the loss goes: the floor, bias² and variance, against the baseline."""
@@ -80,6 +120,7 @@ def diagnose(
     floor: float | None = None,
     drop: Collection[str] = (),
     keep: Collection[str] = (),
+    audit: Collection[str] = (),
     random_state: Seed = 0,
     n_jobs: int | None = -1,
 ) -> Diagnosis:
@@ -89,24 +130,25 @@ def diagnose(
     and one is chosen. `groups` and `time` are column names, or one value per row. `metric` is reported and decides
     between candidates; the verdict always rests on the squared loss. `floor` is a level known to be achievable, in
     that metric (by default mse or brier), to judge the model against as well. `drop` names columns to leave out, and
-    `keep` columns to use whatever the audit finds.
+    `keep` columns to use whatever the audit finds. Columns in `audit` are no features, but the error is checked
+    across them. With no `groups`, a column that plainly names a repeated subject is used; "none" prevents that.
     """
     seed, workers = seed_of(random_state), Workers(n_jobs)
     built_in = isinstance(model, str) and spec.is_built_in(model)
     estimator = None if built_in else spec.imported(model) if isinstance(model, str) else model
     task = declared_task(estimator, metric, task)
-    intake = take_in(
-        X,
-        y,
-        task=task,
-        groups=groups,
-        time=time,
-        test_size=test_size,
-        drop=[drop] if isinstance(drop, str) else drop,
-        keep=[keep] if isinstance(keep, str) else keep,
-        selected=() if estimator is None else columns_selected_by(estimator, column_names(as_table(X))),
-        seed=seed,
+    selected = () if estimator is None else columns_selected_by(estimator, column_names(as_table(X)))
+    drop, keep, audit = (
+        [str(name) for name in ([each] if isinstance(each, str) else each)] for each in (drop, keep, audit)
     )
+    intake = take_in(X, y, task, Roles(groups, time, drop, keep, audit, selected), test_size, seed)
+    read = [Finding(**finding) for finding in getattr(X, "attrs", {}).get("findings", [])]
+    read = [
+        each
+        for each in read
+        if not each.columns or {*each.columns} & {*intake.dataset.names, intake.dataset.target.name}
+    ]
+    intake = replace(intake, findings=read + intake.findings)
     study = Study(intake.dataset, metric_for(metric, intake.dataset.target.task), seed, workers)
     _check_floor(floor, study.metric)
     subject = reason = None
@@ -122,7 +164,26 @@ def diagnose(
         panel = [subject if each.chosen is subject.chosen else each for each in panel]
     examination = examine(study, panel, subject)
     steps = next_steps(examination, chosen=reason is not None)
-    return Diagnosis(record(intake, examination, steps, reason, floor), intake.test_rows)
+    base = _to_thin(examination)
+    price = sparsity(study, base)
+    details = {
+        "subgroups": evenness(study, subject.chosen, intake.audited, examination.stack),
+        "stable_features": stability(study),
+        "sparsity": price,
+        "illustrations": illustrations(examination),
+    }
+    data = record(intake, examination, steps, reason, floor) | plain(details)
+    recipe = make_recipe(intake, study, subject, (base, price))
+    return Diagnosis(data, recipe, (X, y, digest(X, y)), None if estimator is None else clone(estimator))
+
+
+def _to_thin(examination: Examination) -> Tuned:
+    """The model to try on fewer columns: the diagnosed one if it is a single built-in, or else the best that is."""
+    if not examination.subject.members and is_built_in(examination.subject.model):
+        return examination.subject
+    return min(
+        (each for each in examination.panel if not each.members), key=lambda each: each.cv(examination.study.loss)
+    )
 
 
 def _check_floor(floor: float | None, metric: Metric) -> None:

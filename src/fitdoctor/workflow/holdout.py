@@ -1,4 +1,4 @@
-"""Setting the test rows aside, before anything is learned from the table."""
+"""Setting the test rows aside, and auditing the others."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,22 +9,39 @@ import numpy as np
 from fitdoctor.errors import InputError
 from fitdoctor.plan import partition
 from fitdoctor.tables import audit
-from fitdoctor.tables.audit import Finding
 from fitdoctor.tables.dataset import Dataset, column_position, make_dataset, rows_with_target
-from fitdoctor.tables.features import as_table, column_names
+from fitdoctor.tables.features import Features, as_table, column_names, take
+from fitdoctor.tables.findings import Finding, listed
 from fitdoctor.workflow.inputs import stream
 
 MIN_TEST_ROWS = 10
 MIN_GROUPS_FOR_TEST = 10
 
 
+@dataclass(frozen=True)
+class Roles:
+    """What the user has said of the columns."""
+
+    groups: Any = None  # None to look for a subject, or "none"
+    time: Any = None
+    drop: Collection[str] = ()
+    keep: Collection[str] = ()
+    audit: Collection[str] = ()
+    selected: Collection[str] = ()  # by the user's model, which must therefore get them
+
+
 @dataclass(frozen=True, eq=False)
 class Intake:
-    """A table made ready. `dataset` holds no test row, so nothing that is given it can read one."""
+    """A table made ready. Its datasets hold no test row, so nothing that is given them can read one."""
 
     dataset: Dataset
-    test_rows: np.ndarray  # positions in the user's table
+    other_way: Dataset | None  # with the suspected leaks if `dataset` lacks them, and otherwise without
+    audited: Features | None  # columns that are no features, to check the error across
+    open_rows: np.ndarray  # positions in the user's table
+    test_rows: np.ndarray
+    test_groups: np.ndarray | None
     rows_read: int
+    rows_used: int
     findings: list[Finding]
 
 
@@ -45,34 +62,58 @@ def _seal(dataset: Dataset, test_size: float, seed: int) -> tuple[np.ndarray, np
     return kept, test, []
 
 
-def take_in(
-    X: Any,
-    y: Any,
-    *,
-    task: str | None,
-    groups: Any,
-    time: Any,
-    test_size: float,
-    drop: Collection[str],
-    keep: Collection[str],
-    selected: Collection[str],
-    seed: int,
-) -> Intake:
-    """Seal the test rows, then audit the others. Columns in `keep`, or `selected` by the model, always stay."""
+def _structured(table: Any, y: Any, task: str | None, roles: Roles, rows: np.ndarray) -> tuple[Dataset, list[Finding]]:
+    """What shapes the split is found on all rows, and on all columns, so that dropping one moves no test row."""
+    declined = roles.groups is False or (isinstance(roles.groups, str) and roles.groups == "none")
+    whole = make_dataset(table, y, task, None if declined else roles.groups, roles.time, rows, roles.selected)
+    whole = whole.with_classes_in_order_of_appearance()
+    audit.require_learnable(whole.target)
+    subjects: list[Finding] = []
+    if roles.groups is None:
+        whole, subjects = audit.with_subjects(whole, roles.keep, roles.selected)
+    whole, copies = audit.with_copies_together(whole)
+    return whole, subjects + copies + audit.rare_classes(whole.target)
+
+
+def _of_the_target(target: Any, missing: int) -> list[Finding]:
+    findings = [Finding("missing_target", [target.name], f"Left out {missing:,} rows that have no target.")] * bool(
+        missing
+    )
+    message = f"Labels that differ only in case or spaces count as one: {listed(target.merged)}."
+    return findings + [Finding("merged_labels", [target.name], message)] * bool(target.merged)
+
+
+def take_in(X: Any, y: Any, task: str | None, roles: Roles, test_size: float, seed: int) -> Intake:
     table = as_table(X)
     names = column_names(table)
-    for name in (*drop, *keep):
+    audited = [column_position(names, name) for name in roles.audit]
+    for name in (*roles.drop, *roles.keep):
         column_position(names, name)
     rows = rows_with_target(table, y)
-    whole = make_dataset(table, y, task, groups, time, rows).without([str(name) for name in drop])
-    audit.require_learnable(whole.target)
-    open_rows, test, findings = _seal(whole, test_size, seed)
-    dataset = whole.take(open_rows)
+    whole, findings = _structured(table, y, task, roles, rows)
+    open_rows, test, sealing = _seal(whole, test_size, seed)
+    findings += sealing + _of_the_target(whole.target, len(table) - len(rows))
+
+    dataset = whole.take(open_rows).without([*roles.drop, *roles.audit])
     audit.require_learnable(dataset.target, " outside the test set")
-    if missing := len(table) - len(rows):
-        findings.append(
-            Finding("missing_target", [whole.target.name], f"Left out {missing:,} rows that have no target.")
-        )
-    findings += audit.rare_classes(whole.target)
-    useless, found = audit.useless_columns(dataset, {str(name) for name in keep}, selected)
-    return Intake(dataset.without(useless), rows[test], len(table), findings + found)
+    useless, found = audit.useless_columns(
+        dataset, {*roles.keep, *[roles.time] * isinstance(roles.time, str)}, roles.selected
+    )
+    dataset = dataset.without(useless)
+    aside, odd = audit.odd_cells(dataset, roles.keep, rows[open_rows])
+    if len(aside):
+        dataset, open_rows = dataset.take(np.delete(np.arange(len(open_rows)), aside)), np.delete(open_rows, aside)
+    leaks = audit.suspected_leaks(dataset)
+    leaking = [name for leak in leaks for name in leak.columns]
+    removed = [name for name in leaking if name not in roles.keep and name not in roles.selected]
+    return Intake(
+        dataset.without(removed),
+        other_way=dataset if removed else dataset.without(leaking) if leaking else None,
+        audited=Features.of(take(table, rows[open_rows], audited)) if audited else None,
+        open_rows=rows[open_rows],
+        test_rows=rows[test],
+        test_groups=None if whole.structure.groups is None else whole.structure.groups[test],
+        rows_read=len(table),
+        rows_used=len(rows),
+        findings=[*leaks, *findings, *found, *odd],
+    )

@@ -10,12 +10,10 @@ from fitdoctor.analysis.forecast import Forecast, forecast, outlook
 from fitdoctor.analysis.intervals import Estimate
 from fitdoctor.analysis.verdict import against_given_floor
 from fitdoctor.metrics import METRICS, Metric
-from fitdoctor.models.foreign import ForeignFamily
 from fitdoctor.models.linear import LinearModel
 from fitdoctor.models.spec import changed_settings
 from fitdoctor.plan import nested_subsets, smallest_subset
 from fitdoctor.sweep import Sweep
-from fitdoctor.tables.audit import Finding
 from fitdoctor.workflow.curves import curve_point
 from fitdoctor.workflow.examination import Examination
 from fitdoctor.workflow.holdout import Intake
@@ -24,6 +22,7 @@ from fitdoctor.workflow.next_steps import Step
 from fitdoctor.workflow.panel import side_by_side
 from fitdoctor.workflow.results import loss_columns, plain, validation_curve
 from fitdoctor.workflow.study import Study, Tuned, estimate
+from fitdoctor.workflow.traps import all_findings
 
 FORMAT = 1
 # The share of the training rows at the learning curve's first point, before the quarters and halves.
@@ -134,28 +133,6 @@ def _validation_curves(examination: Examination) -> list[dict[str, Any]]:
     return curves
 
 
-def _model_findings(examination: Examination, chosen: bool) -> list[Finding]:
-    study, subject = examination.study, examination.subject
-    family = None if subject.contender.built_in else study.family(subject.contender, [subject.settings])
-    findings = []
-    if not chosen and study.dataset.features.needs_encoding and getattr(family, "encoded", True):
-        message = "The model takes only numbers, so categories and missing cells were encoded for it in each fold."
-        findings.append(Finding("encoded", [], message))
-    if isinstance(family, ForeignFamily) and family.classes is not None and not hasattr(family.model, "predict_proba"):
-        message = "The model gives no probabilities, so each prediction counts as certain. That raises its Brier score."
-        findings.append(Finding("no_probabilities", [], message))
-    if subject.chosen.cautions:
-        message = "The model did not converge on some folds. Allow it more iterations, or scale its inputs."
-        findings.append(Finding("not_converged", [], message))
-    if missing := [name for count, name in ((2, "halves"), (4, "quarters")) if study.parts(subject, count) is None]:
-        message = f"The model could not be fitted on {' or '.join(missing)} of the rows, so its variance is rough."
-        findings.append(Finding("sizes_skipped", [], message))
-    elif examination.evidence.loss > 2 * examination.evidence.baseline and examination.verdict == "overfit":
-        message = "The model is wild on some rows. That it overfits is clear, but the size of its error is unstable."
-        findings.append(Finding("unstable_variance", [], message))
-    return findings
-
-
 def _step(step: Step) -> dict[str, Any]:
     measured = step.action != "more_rows"
     return {"action": step.action, "params": step.params, "gain": step.gain, "measured": measured} | (
@@ -192,14 +169,17 @@ def record(
             "format": FORMAT,
             "task": target.task,
             "loss": loss,
-            "target": {"name": target.name, "classes": target.classes},
+            "target": {
+                "name": target.name,
+                "classes": None if target.classes is None else sorted(target.classes.tolist(), key=str),
+            },
             "rows": {
                 "read": intake.rows_read,
-                "used": structure.size + len(intake.test_rows),
+                "used": intake.rows_used,
                 "test": len(intake.test_rows),
             },
             "features": list(dataset.names),
-            "findings": intake.findings + _model_findings(examination, chosen=reason is not None),
+            "findings": all_findings(intake, examination, chosen=reason is not None),
             "plan": {
                 "folds": len(study.plan.first_repeat().splits),
                 "repeats": study.plan.splits[-1].repeat + 1,

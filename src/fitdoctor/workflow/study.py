@@ -13,7 +13,7 @@ from fitdoctor.analysis.floor import mix
 from fitdoctor.analysis.intervals import Estimate, loss_estimate
 from fitdoctor.analysis.variance import Response
 from fitdoctor.errors import InputError
-from fitdoctor.metrics import SQUARED_LOSS, Metric
+from fitdoctor.metrics import ROW_LOSSES, SQUARED_LOSS, Metric
 from fitdoctor.models.catalog import Contender, penalty_name
 from fitdoctor.models.families import family_for
 from fitdoctor.models.foreign import configured
@@ -166,6 +166,19 @@ class Study:
 
     def response(self, tuned: Tuned) -> Response:
         return Response.of(tuned.chosen, self.parts(tuned, 2), self.parts(tuned, 4), self.loss)
+
+    def held_out(self, sweep: Sweep) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that the first repeat holds out, and their predictions."""
+        folds = sweep.plan.first_repeat().splits
+        return np.concatenate([split.validation for split in folds]), np.concatenate(sweep.predictions[: len(folds)])[
+            :, 0
+        ]
+
+    def row_losses(self, sweep: Sweep) -> np.ndarray:
+        """Each row's held-out squared loss. NaN for a row that is never held out."""
+        (rows, predicted), losses = self.held_out(sweep), np.full(self.dataset.structure.size, np.nan)
+        losses[rows] = ROW_LOSSES[self.loss](self.dataset.target.values[rows], predicted[:, None])[:, 0]
+        return losses
 
     @cached_property
     def constant(self) -> Sweep:

@@ -9,12 +9,11 @@ from fitdoctor.models.linear import LinearModel, fit_path
 from fitdoctor.solvers.terms import term_names
 from fitdoctor.solvers.training_set import TrainingSet
 from fitdoctor.tables.dataset import Dataset
-from fitdoctor.tables.encode import Encoder
 
 
 def weight_path(model: LinearModel, alphas: Sequence[float], dataset: Dataset, rows: np.ndarray) -> pd.DataFrame:
     """Standardised weights fitted on the rows: a row per alpha, and a column per term (and class, if over two)."""
-    encoder, classes = Encoder.learn(dataset.features, rows), dataset.target.classes
+    encoder, classes = dataset.encoder(rows), dataset.target.classes
     train = TrainingSet.whole(encoder.encode(dataset.features, rows), dataset.target.values[rows], model.degree)
     columns = pd.Index(term_names(encoder.names(dataset.features), model.degree), name="term")
     if classes is not None and len(classes) > 2:

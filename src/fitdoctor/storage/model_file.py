@@ -1,0 +1,139 @@
+"""The model file: a zip of one JSON document and plain arrays. Loading it runs nothing. See docs/model-file.md."""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from fitdoctor.errors import InputError
+from fitdoctor.models.network import Standardiser, TrainedNetwork
+from fitdoctor.models.predictors import Blend, LinearPredictor
+from fitdoctor.models.table_model import Fitted, TableModel
+from fitdoctor.solvers.network import Network
+from fitdoctor.solvers.smoothers import AdditiveBasis, KernelBasis, Smoother, Warp
+from fitdoctor.solvers.terms import Chebyshev
+from fitdoctor.solvers.training_set import Polynomials
+from fitdoctor.solvers.trees import BoostedTrees
+from fitdoctor.storage.files import write_files
+from fitdoctor.tables.encode import Encoder, LevelMeans
+from fitdoctor.tables.features import Features
+from fitdoctor.tables.schema import Column, Schema
+
+FORMAT, KIND, DOCUMENT = 1, "fitdoctor model", "model.json"
+MAX_BYTES = 2**31
+# The only things that a file can ask for. Their fields are the format: a change to one needs a new version.
+PARTS: dict[str, Any] = {
+    "model": Fitted,
+    "schema": Schema,
+    "column": Column,
+    "encoder": Encoder,
+    "level_means": LevelMeans,
+    "linear": LinearPredictor,
+    "polynomials": Polynomials,
+    "chebyshev": Chebyshev,
+    "trees": BoostedTrees,
+    "smoother": Smoother,
+    "warp": Warp,
+    "kernel_basis": KernelBasis,
+    "additive_basis": AdditiveBasis,
+    "network": TrainedNetwork,
+    "layers": Network,
+    "standardiser": Standardiser,
+    "blend": Blend,
+}
+NAMES = {kind: name for name, kind in PARTS.items()}
+
+
+def _to_data(value: Any, arrays: list[np.ndarray]) -> Any:
+    if type(value) in NAMES:
+        names = [field.name for field in fields(value)] if is_dataclass(value) else value._fields
+        return {"part": NAMES[type(value)]} | {name: _to_data(getattr(value, name), arrays) for name in names}
+    if isinstance(value, np.ndarray) and value.ndim:
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    if isinstance(value, Mapping):
+        return {"options": dict(value)}
+    if isinstance(value, list | tuple):
+        return [_to_data(item, arrays) for item in value]
+    value = value.item() if isinstance(value, np.generic | np.ndarray) else value
+    if not isinstance(value, str | int | float | None):
+        raise InputError(f"The label {value!r} cannot be saved. Use text or numbers as labels.")
+    return {"number": repr(value)} if isinstance(value, float) and not np.isfinite(value) else value
+
+
+def _from_data(data: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(data, list):
+        return tuple(_from_data(item, archive) for item in data)
+    if not isinstance(data, dict):
+        return data
+    if "array" in data:
+        return np.load(io.BytesIO(archive.read(f"{data['array']}.npy")), allow_pickle=False)
+    if "part" in data:
+        return PARTS[data["part"]](**{key: _from_data(item, archive) for key, item in data.items() if key != "part"})
+    return data["options"] if "options" in data else float(data["number"])
+
+
+def to_bytes(fitted: Fitted) -> bytes:
+    arrays: list[np.ndarray] = []
+    document = {"kind": KIND, "format": FORMAT, "model": _to_data(fitted, arrays)}
+    with zipfile.ZipFile(contents := io.BytesIO(), "w") as archive:
+        # Members without a date make equal models equal files.
+        archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, allow_nan=False), zipfile.ZIP_DEFLATED)
+        for number, array in enumerate(arrays):
+            np.save(member := io.BytesIO(), array, allow_pickle=False)
+            archive.writestr(zipfile.ZipInfo(f"{number}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED)
+    return contents.getvalue()
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a finalized model, or a fitted built-in estimator, to one file of plain data."""
+    write_files({path: to_bytes(model.fitted_ if isinstance(model, TableModel) else Fitted.of_estimator(model))})
+
+
+def _try_on_a_row(fitted: Fitted) -> None:
+    """Parts that do not fit together fail here, and not on the user's rows."""
+    columns = fitted.schema.columns
+    levels = {at: column.levels for at, column in enumerate(columns) if column.kind == "text"}
+    dates = [at for at, column in enumerate(columns) if column.kind == "date"]
+    with np.errstate(all="ignore"):
+        fitted.outputs(Features(fitted.schema.names(), np.zeros((1, len(columns))), levels, dates))
+
+
+def load(path: str | os.PathLike[str]) -> TableModel:
+    """Read a model file."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+                raise InputError(f"{path} unpacks to over 2 GiB, which no fitdoctor model does.")
+            document = json.loads(archive.read(DOCUMENT))
+            if document["kind"] == KIND and document["format"] > FORMAT:
+                raise InputError(
+                    f"{path} has model format {document['format']}, from a newer fitdoctor. Upgrade to read it."
+                )
+            fitted = _from_data(document["model"], archive)
+        _try_on_a_row(fitted)
+    except InputError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Give the path of a model.fitdoctor file.") from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        OSError,
+        EOFError,
+        LookupError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+    ) as error:
+        raise InputError(
+            f"{path} is not a fitdoctor model, or is cut short or damaged. Copy or finalize it again."
+        ) from error
+    return TableModel.of(fitted)

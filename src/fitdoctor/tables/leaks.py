@@ -1,0 +1,149 @@
+"""Columns that give the target away. A column that merely predicts it well is no leak, so each test is near-exact."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fitdoctor.tables.features import Features
+from fitdoctor.tables.target import Target
+
+SAMPLE_ROWS, MIN_ROWS = 5_000, 20
+# The share of the target's variance that a formula may leave: rounding, or next to nothing.
+ROUNDING, EXACT = 2e-4, 1e-9
+MAX_FORMULA_COLUMNS, SEARCHED_COLUMNS = 5, 8
+# A few rows may break a formula, as corrections by hand do.
+BROKEN_SHARE = 0.02
+# Of the errors of always guessing one class, the share that a column's gaps, or its values, may leave.
+GAP_ERRORS, VALUE_ERRORS = 0.15, 0.02
+GAP_VARIANCE = 0.2
+# Ranges were cut from one scale if no more than this many typical spacings lie between them.
+TOUCHING, MIN_CUT_ROWS = 8, 60
+
+
+@dataclass(frozen=True)
+class Leak:
+    columns: list[int]
+    how: str
+
+
+def _left_over(x: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
+    """The share of y's variance that a line through x leaves, and its slopes, without the few worst rows."""
+    kept = np.arange(len(y))
+    for _ in range(3):
+        centred, level = x - x[kept].mean(axis=0), y - y[kept].mean()
+        slopes = np.linalg.lstsq(centred[kept], level[kept])[0]
+        missed = np.square(level - centred @ slopes)
+        kept = np.argsort(missed)[: len(y) - int(BROKEN_SHARE * len(y))]
+    return (missed[kept].mean() / spread if (spread := y[kept].var()) > 0 else 1.0), slopes
+
+
+def _formula(x: np.ndarray, y: np.ndarray) -> list[int] | None:
+    """Columns of which y is a plain sum or difference, or an exact weighted one."""
+    usable = np.flatnonzero(np.isfinite(x).mean(axis=0) >= 0.8)
+    rows = np.isfinite(x[:, usable]).all(axis=1)
+    if rows.mean() < 0.3:
+        usable, rows = np.flatnonzero(np.isfinite(x).all(axis=0)), np.ones(len(y), dtype=bool)
+    x, y = x[np.ix_(rows, usable)], y[rows]
+    if len(y) < MIN_ROWS or not len(usable):
+        return None
+    rest, missed, chosen = x - x.mean(axis=0), y - y.mean(), []
+    sizes = np.einsum("rc,rc->c", rest, rest)
+    for _ in range(min(SEARCHED_COLUMNS, len(usable), len(y) // 5)):
+        left = np.einsum("rc,rc->c", rest, rest)
+        gains = np.square(missed @ rest) / np.where(left > 1e-12 * sizes, left, np.inf)
+        if not gains.max() > 0:
+            break
+        chosen.append(int(gains.argmax()))
+        direction = rest[:, chosen[-1]] / np.sqrt(left[chosen[-1]])
+        missed, rest = missed - direction * (direction @ missed), rest - np.outer(direction, direction @ rest)
+    if not chosen or _left_over(x[:, chosen], y)[0] > ROUNDING:
+        return None
+    for column in chosen[::-1]:
+        fewer = [each for each in chosen if each != column]
+        chosen = fewer if fewer and _left_over(x[:, fewer], y)[0] <= ROUNDING else chosen
+    share, slopes = _left_over(x[:, chosen], y)
+    plain = np.allclose(np.abs(slopes), np.abs(slopes[0]), rtol=0.02)
+    return sorted(usable[chosen].tolist()) if len(chosen) <= MAX_FORMULA_COLUMNS and (plain or share < EXACT) else None
+
+
+def _cuts_of(levels: np.ndarray, scale: np.ndarray) -> bool:
+    """Whether the levels are ranges of the scale that meet but do not overlap."""
+    order = np.lexsort((levels, scale))
+    changes, count = np.flatnonzero(np.diff(levels[order])), len(np.unique(levels))
+    if len(scale) < MIN_CUT_ROWS or not 1 < count == len(changes) + 1 <= len(scale) / 5:
+        return False
+    if np.diff([0, *(changes + 1), len(scale)]).max() > len(scale) - MIN_ROWS:
+        return False
+    distinct = np.unique(scale)
+    places = np.searchsorted(distinct, scale[order][changes])
+    if len(distinct) < 3 * count or places.max() + 1 >= len(distinct):
+        return False
+    spacings = np.diff(distinct)
+    nearby = [np.median(spacings[max(place - 10, 0) : place + 11]) for place in places]
+    return bool(np.median(spacings[places] / nearby) <= TOUCHING)
+
+
+def _errors_left(levels: np.ndarray, y: np.ndarray) -> float:
+    """Of the best constant's errors, the share that the best class per level still makes."""
+    codes = pd.factorize(levels, use_na_sentinel=False)[0]
+    counts = np.bincount(codes * (y.max() + 1) + y, minlength=(codes.max() + 1) * (y.max() + 1)).reshape(
+        -1, y.max() + 1
+    )
+    constant = len(y) - counts.sum(axis=0).max()
+    return (len(y) - counts.max(axis=1).sum()) / constant if constant >= 10 and len(counts) <= len(y) / 10 else 1.0
+
+
+def _gaps_tell(missing: np.ndarray, y: np.ndarray, regression: bool) -> bool:
+    if min(missing.sum(), (~missing).sum()) < 10:
+        return False
+    if regression:
+        return _left_over(missing[:, None].astype(float), y)[0] < GAP_VARIANCE or _cuts_of(missing.astype(int), y)
+    shares = np.bincount(y) / len(y)
+    # A value that is recorded for one class only, or a class that is marked by its gaps.
+    one_class = np.ptp(y[~missing]) == 0 and (~missing).sum() * np.log10(shares[y[~missing][0]]) < -15
+    return one_class or any(_errors_left(missing, (y == label).astype(int)) <= GAP_ERRORS for label in np.unique(y))
+
+
+def _gives_away(values: np.ndarray, is_text: bool, y: np.ndarray, regression: bool) -> str | None:
+    known = np.isfinite(values)
+    if _gaps_tell(~known, y, regression):
+        return "whether it is filled in gives the target away"
+    if known.sum() < max(MIN_ROWS, len(y) / 2):
+        return None
+    own, y, distinct = values[known], y[known], len(np.unique(values[known]))
+    if not regression:
+        relabelled = distinct <= 3 * len(np.unique(y)) and _errors_left(own, y) <= VALUE_ERRORS
+        return "it is the target in another form" if relabelled or (not is_text and _cuts_of(y, own)) else None
+    if distinct <= len(own) / 5 and _cuts_of(own, y):
+        return "its values are ranges of the target"
+    if not is_text and distinct >= MIN_ROWS / 2 and abs(np.corrcoef(own, y)[0, 1]) > 0.2:
+        ranks = pd.DataFrame({"own": own, "y": y}).rank().to_numpy()
+        if _left_over(ranks[:, :1], ranks[:, 1])[0] < ROUNDING / 2:
+            return "it is the target on another scale"
+    return None
+
+
+def find_leaks(features: Features, target: Target, candidates: list[int]) -> list[Leak]:
+    """Among the candidate columns. If all of them are involved, the table is a formula, not a leak."""
+    rows = np.random.default_rng(0).permutation(len(target.values))[:SAMPLE_ROWS]
+    x, y, regression = features.values[rows], target.values[rows], target.classes is None
+    leaks = []
+    with np.errstate(all="ignore"):
+        for column in candidates:
+            if how := _gives_away(x[:, column], column in features.levels, y, regression):
+                leaks.append(Leak([column], how))
+        positive = y > 0
+        scales = [(x, y, "the target is their sum or difference")] * regression
+        if regression and positive.mean() > 0.5:
+            scales.append((np.log(x[positive]), np.log(y[positive]), "the target is their product or ratio"))
+        for values, scaled_target, how in scales:
+            for _ in range(3):
+                taken = {*features.levels, *(column for leak in leaks for column in leak.columns)}
+                numeric = [column for column in candidates if column not in taken]
+                if (found := _formula(values[:, numeric], scaled_target)) is None:
+                    break
+                leaks.append(
+                    Leak([numeric[at] for at in found], how if len(found) > 1 else "it is the target on another scale")
+                )
+    return leaks if sum(len(leak.columns) for leak in leaks) < len(candidates) else []

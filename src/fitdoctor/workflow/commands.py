@@ -1,0 +1,178 @@
+"""The command line's jobs, on files and run folders. Each returns the text to print."""
+
+import hashlib
+import json
+import sys
+from collections import Counter
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from fitdoctor.errors import InputError
+from fitdoctor.models import spec
+from fitdoctor.models.table_model import Fitted, TableModel
+from fitdoctor.report.summary import final_summary
+from fitdoctor.report.wording import printable
+from fitdoctor.storage import model_file
+from fitdoctor.storage.files import json_text, refuse_to_overwrite, replacing, write_files
+from fitdoctor.storage.run_folder import RunFolder
+from fitdoctor.tables.dataset import column_position
+from fitdoctor.tables.read import read_chunks, read_table
+from fitdoctor.tables.schema import surprises_text
+from fitdoctor.workflow.diagnosis import diagnose
+from fitdoctor.workflow.finalizing import Finalizer
+
+DEMO_TARGET = "progression"
+INTERVAL_PERCENT = 90
+
+
+def _read(source: dict[str, Any]) -> tuple[pd.DataFrame, pd.Series]:
+    if source["path"] is None:
+        from sklearn.datasets import load_diabetes
+
+        table = load_diabetes(as_frame=True, scaled=False).frame.rename(columns={"target": DEMO_TARGET})
+    else:
+        table = read_table(source["path"], **source["reading"])
+    y = table.pop(table.columns[column_position(list(table.columns), source["target"])])
+    return table, y
+
+
+def _file_digest(path: Path | str | None) -> str:
+    """Of the bytes, which no later way of reading them can change."""
+    if path is None:
+        return "demo"
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def _page(run: dict[str, Any], final: dict[str, Any] | None = None) -> str:
+    from fitdoctor.report.page import render  # predicting should not wait for matplotlib
+
+    return render(run["diagnosis"], final, run["command"])
+
+
+def diagnose_file(
+    path: Path | None,
+    target: str,
+    reading: dict[str, Any],
+    out: Path,
+    as_json: bool,
+    command: list[str],
+    **options: Any,
+) -> str:
+    """With no path, the demo table."""
+    folder = RunFolder(out)
+    folder.check(path or out / "none")
+    named = [
+        options.get("groups"),
+        options.get("time"),
+        *(name for key in ("drop", "keep", "audit") for name in options.get(key, ())),
+    ]
+    if target in named:
+        raise InputError(
+            f"{target!r} is the target, so it cannot also be the groups or time, or be dropped, kept or audited."
+        )
+    source = {
+        "path": path and str(path),
+        "reading": reading,
+        "target": target,
+        "digest": _file_digest(path),
+    }
+    result = diagnose(*_read(source), **options)
+    source |= {"path": path and str(path.resolve()), "model": options.get("model"), "folder": str(Path.cwd())}
+    run = {"source": source, "recipe": result.recipe, "diagnosis": result.to_dict(), "command": command}
+    folder.save(run, _page(run))
+    return json_text(result.to_dict()) if as_json else f"{result}\nReport: {printable(str(folder.report))}\n"
+
+
+def finalize_folder(out: Path, smallest: bool, as_json: bool) -> str:
+    folder = RunFolder(out)
+    run, openings = folder.run(), folder.openings()
+    source, record = run["source"], run["diagnosis"]
+    if _file_digest(source["path"]) != source["digest"]:
+        raise InputError(f"{source['path']} has changed since its diagnosis. Restore it, or diagnose it again.")
+    X, y = _read(source)
+    job = Finalizer(X, y, record, run["recipe"], smallest)
+    if job.option["model"] is None:
+        job = replace(job, estimator=spec.imported(source["model"], Path(source["folder"])))
+    what = [source["digest"], source["target"], run["recipe"]["test_rows"], job.option["features"]]
+    key = hashlib.sha256(json.dumps([*what, job.option["model"] or repr(job.estimator)]).encode()).hexdigest()
+    opening = next((each for each in openings if each["key"] == key), None)
+    if opening is None:
+        seen = any(
+            each["result"]["test"] and {source["digest"], source["path"]} & {*each["table"]} - {None}
+            for each in openings
+        )
+        opening = {"key": key, "table": [source["digest"], source["path"]], "result": job.score(untouched=not seen)}
+        # Recorded first, so that no score is ever seen without its record.
+        folder.record_openings(openings := [*openings, opening])
+    notes = [f"Model: {folder.model}"]
+    if job.option["model"] is None:
+        notes = ["No model file is written for your own estimator. In Python, finalize() returns it fitted."]
+    elif not folder.holds_model(opening.get("model_digest")):
+        model: TableModel = job.refit()
+        conventions = X.attrs.get("conventions", {}) | {"missing": list(source["reading"].get("missing", ()))}
+        contents = model_file.to_bytes(replace(model.fitted_, conventions=conventions))
+        notes += [f"The earlier model is kept as {kept}" for kept in [folder.save_model(contents)] if kept]
+        opening["model_digest"] = hashlib.sha256(contents).hexdigest()
+        folder.record_openings(openings)
+    write_files({folder.report: _page(run, opening["result"])})
+    return (
+        json_text(opening["result"])
+        if as_json
+        else "\n".join([final_summary(opening["result"]), *map(printable, notes), ""])
+    )
+
+
+def _as_cell(label: Any) -> str:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    text = str(label)
+    is_formula = text.lstrip()[:1] in ("=", "+", "-", "@") and pd.isna(pd.to_numeric(text, errors="coerce"))
+    return "'" + text if is_formula else text
+
+
+def _prediction_columns(fitted: Fitted, outputs: np.ndarray) -> dict[str, Any]:
+    if fitted.labels is not None:
+        labels = fitted.classes
+        cells = labels if labels.dtype.kind in "if" else np.array([_as_cell(label) for label in labels], dtype=object)
+        return {"prediction": cells[outputs.argmax(axis=1)]} | {
+            f"probability_{label}": outputs[:, at] for at, label in enumerate(labels)
+        }
+    if fitted.reach is None:
+        return {"prediction": outputs}
+    return {
+        "prediction": outputs,
+        "low": outputs - fitted.reach[INTERVAL_PERCENT - 1],
+        "high": outputs + fitted.reach[INTERVAL_PERCENT - 1],
+    }
+
+
+def predict_file(model: Path, table: Path, out: Path | None, reading: dict[str, Any]) -> list[str]:
+    """Write a CSV to `out` or to standard output. Returns notes on cells unlike any in training."""
+    fitted = model_file.load(model).fitted_
+    if out is not None:
+        refuse_to_overwrite(out, model, table)
+    schema, fallback = fitted.schema, dict(fitted.conventions)
+    reading = reading | {"missing": [*reading.get("missing", ()), *fallback.pop("missing", ())]}
+    reading |= {"numbers": schema.names("number"), "texts": schema.names("text"), "date_columns": schema.names("date")}
+    surprises: Counter[tuple[str, str]] = Counter()
+    done = 0
+    with nullcontext(sys.stdout.buffer) if out is None else replacing(out) as file:
+        for chunk in read_chunks(table, **reading, fallback=fallback):
+            features = schema.features(chunk, done)
+            surprises += schema.surprises(features)
+            columns = pa.table(_prediction_columns(fitted, fitted.outputs(features)))
+            if not done:
+                file.write(pd.DataFrame(columns=columns.column_names).to_csv(index=False, lineterminator="\n").encode())
+            pyarrow.csv.write_csv(columns, file, pyarrow.csv.WriteOptions(include_header=False))
+            done += len(chunk)
+    return [printable(note) for note in surprises_text(surprises)]

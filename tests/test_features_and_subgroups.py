@@ -1,0 +1,54 @@
+import numpy as np
+import pandas as pd
+from pytest import approx
+from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import KFold, cross_val_predict
+
+import fitdoctor as fd
+
+
+def near_copies(seed, rows=200):
+    """Columns 0 to 4 are near-copies of one signal, column 5 is another signal, and 24 more are noise."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 30))
+    X[:, 1:5] = X[:, :1] + 0.15 * X[:, 1:5]
+    return X, 0.5 * X[:, 0] + 0.5 * X[:, 5] + rng.normal(size=rows)
+
+
+def test_a_signal_with_near_copies_is_found_with_few_false_picks():
+    results = [fd.stable_features(*near_copies(seed), n_jobs=1) for seed in range(12)]
+    tables = [result.table.set_index("feature") for result in results]
+    assert sum(table.stable["x0"] for table in tables) >= 11
+    assert sum(int(name[1:]) > 5 for result in results for name in result.selected) <= 2
+    assert tables[0].stand_ins["x0"] == ["x1", "x2", "x3", "x4"]
+
+
+def test_the_price_of_sparsity_and_a_u_shaped_effect():
+    X, y = near_copies(0, 1000)
+    result = fd.stable_features(X, y)
+    assert len(result.smallest) == 2 and "x5" in result.smallest
+    assert list(result.sparsity.value[:2]) == approx([1.25, 1], abs=0.12)
+    assert "x9" in fd.stable_features(X, y + X[:, 9] ** 2).selected
+
+
+def noisy_quarter(seed, variance):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(2000, 3)), columns=list("abc")).assign(site=rng.choice(list("wxyz"), 2000))
+    return X, X.a + rng.normal(size=2000) * np.where(X.site == "z", np.sqrt(variance), 1)
+
+
+def test_a_noisy_quarter_is_found_and_even_tables_raise_no_alarm():
+    def flagged(seed, variance):
+        return fd.subgroups(fd.LinearRegressor(), *noisy_quarter(seed, variance), audit=["site"], n_jobs=1).flagged
+
+    assert all(flagged(seed, 2).slice.iloc[0] == "z" for seed in range(10))
+    assert sum(len(flagged(seed, 1)) > 0 for seed in range(40)) <= 2
+
+
+def test_the_confusion_matrix_is_of_held_out_rows():
+    X, y = noisy_quarter(0, 1)
+    X, labels, model = X[["a"]], np.array(["low", "mid", "high"])[np.digitize(y, [-1, 1])], fd.LinearClassifier()
+    result = fd.subgroups(model, X, labels, cv=KFold(4))
+    expected = confusion_matrix(labels, cross_val_predict(model, X, labels, cv=KFold(4)))
+    assert result.confusion.to_numpy().tolist() == expected.tolist()
+    assert list(result.recall) == approx(expected.diagonal() / expected.sum(axis=1))
