@@ -28,7 +28,7 @@ def test_the_price_of_sparsity_and_a_u_shaped_effect():
     result = fd.stable_features(X, y)
     assert len(result.smallest) == 2 and "x5" in result.smallest
     assert list(result.sparsity.value[:2]) == approx([1.25, 1], abs=0.12)
-    assert "x9" in fd.stable_features(X, y + X[:, 9] ** 2).selected
+    assert "x12" in set(fd.stable_features(X, y + X[:, 12] ** 2).selected) - set(result.selected)
 
 
 def noisy_quarter(seed, variance):

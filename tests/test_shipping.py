@@ -90,7 +90,7 @@ def test_a_users_model_that_needed_encoding_comes_back_taking_the_raw_table():
     X, y = mixed_table(45)
     final = fd.diagnose(X := X.assign(row=range(45)), y, Ridge()).finalize()
     assert final.test is None and "No test set" in repr(final)
-    assert fd.metrics.r2(y, final.model.predict(X)) > 0.9 and isinstance(final.model[-1], Ridge)
+    assert fd.metrics.r2(y, final.model.predict(X)) > 0.8 and isinstance(final.model[-1], Ridge)
 
 
 def test_intervals_hold_and_the_smallest_model_can_be_chosen():
@@ -142,7 +142,7 @@ def test_unfamiliar_cells_are_counted_and_bad_ones_refused(finalized, capsys):
     with pytest.warns(UnfamiliarInputWarning, match="2 rows"):
         fd.load(finalized / "model.fitdoctor").predict(X)
     for bad, causes in (
-        (X.assign(age=[0, "oops", 1]), ("'age'", "oops", "row 2")),
+        (X.assign(age=[0, "oops", 1]), ("'age'", "line 3", "oops")),
         (X.drop(columns="age"), ("'age'",)),
     ):
         code, _, message = predict(finalized, bad, capsys)

@@ -65,6 +65,8 @@ def diagnose(
     test_size: float = 0.2,
     seed: int = 0,
     jobs: int = -1,
+    time_budget: float | None = None,
+    cluster: str | None = None,
     reading: Reading | None = None,
 ) -> None:
     """Diagnose a model on a table, and write report.html and diagnosis.json.
@@ -103,6 +105,10 @@ def diagnose(
         The seed for every split and model.
     jobs
         How many cores to use; -1 for all.
+    time_budget
+        Finish in about this many seconds, and name what was skipped.
+    cluster
+        The address of a Dask scheduler to run the fits on.
     """
     from fitdoctor.workflow.commands import diagnose_file
 
@@ -125,6 +131,8 @@ def diagnose(
         test_size=test_size,
         random_state=seed,
         n_jobs=jobs,
+        time_budget=time_budget,
+        cluster=cluster,
     )
     print(text, end="")
 

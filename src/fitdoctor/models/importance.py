@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from fitdoctor.models.families import is_linear
 from fitdoctor.models.linear import fit_path
+from fitdoctor.solvers.forward_selection import forward_selection
 from fitdoctor.solvers.training_set import TrainingSet
 from fitdoctor.solvers.trees import NO_SPLIT, BoostedTrees
 
@@ -16,7 +17,7 @@ STAND_IN = 0.8
 THRESHOLD = 0.75
 # The penalty is set so that about this many columns of pure noise would pass the threshold.
 FALSE_PICKS = 0.05
-MAX_CLUSTERED, MIN_ROWS_FOR_CURVES = 3_000, 100
+MAX_CLUSTERED, MAX_RANKED, MIN_ROWS_FOR_CURVES = 3_000, 100, 100
 
 
 def _indicators(y: np.ndarray, classes: int | None) -> np.ndarray:
@@ -72,13 +73,11 @@ def clusters(values: np.ndarray) -> np.ndarray:
 def ranking(
     model: Any, x: np.ndarray, y: np.ndarray, classes: int | None, sources: np.ndarray, columns: int
 ) -> np.ndarray:
-    """Input columns, best first: by entry on the lasso path for a plain linear model, else by use in trees."""
+    """Input columns, best first: by forward selection for a plain linear model, else by use in trees."""
     usefulness = np.zeros(x.shape[1])
     if is_linear(model) and model.degree == 1:
-        for target in _indicators(y, classes).T:
-            if target.std() > 0:
-                alphas = target.std() * np.geomspace(1, 0.003, 60)
-                usefulness = np.maximum(usefulness, (_lasso_weights(x, target, alphas).weights != 0) @ alphas)
+        order = forward_selection(x, _indicators(y, classes), min(len(y) // 2, MAX_RANKED))
+        usefulness[order] = np.arange(len(order), 0, -1)
     else:
         trees = BoostedTrees.fit(x, y, classes, 3, 60, 0.15, np.random.default_rng(0))
         share_of_rows = 0.5 ** np.floor(np.log2(np.arange(1, 8)))

@@ -4,17 +4,18 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from functools import lru_cache
+from functools import lru_cache, partial
 from numbers import Integral
 from threading import Event
 from typing import TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from fitdoctor.errors import InputError
 from fitdoctor.solvers.interrupts import stop_signal
+from fitdoctor.sweep.cluster import Courier
 
 Result = TypeVar("Result")
 
@@ -54,33 +55,42 @@ class Workers:
         self.cores: int = effective_n_jobs(n_jobs)
         self._started = time.monotonic()
         self._processes_started = False
+        backend = get_active_backend()[0]
+        self._courier = Courier(backend.client) if hasattr(backend, "client") else None
 
-    def run(self, jobs: Sequence[Callable[[], Result]], label: str, *, releases_gil: bool) -> Iterator[Result]:
+    def run(
+        self, jobs: Sequence[Callable[[], Result]], label: str, *, releases_gil: bool, local: bool = False
+    ) -> Iterator[Result]:
+        """`local` jobs are closures over this process's state, and run on its threads whatever the backend."""
         with single_threaded() as stack:
             advance = self._progress(label, len(jobs), stack)
-            for result in self._results(jobs, releases_gil):
+            for result in self._results(jobs, releases_gil, local):
                 advance()
                 yield result
 
-    def _results(self, jobs: Sequence[Callable[[], Result]], releases_gil: bool) -> Iterator[Result]:
+    def _results(self, jobs: Sequence[Callable[[], Result]], releases_gil: bool, local: bool) -> Iterator[Result]:
+        if self._courier is not None and not local:
+            yield from self._courier.run([partial(_run_in_worker, job, None) for job in jobs])
+            return
         started = time.monotonic()
         for done, job in enumerate(jobs):
             left = len(jobs) - done
             long_work = done > 0 and (time.monotonic() - started) / done * left > 2 * PROCESS_START_SECONDS
             if min(self.cores, left) > 1 and (releases_gil or self._processes_started or long_work):
-                yield from self._in_parallel(jobs[done:], releases_gil)
+                yield from self._in_parallel(jobs[done:], releases_gil, local)
                 return
             yield job()
 
-    def _in_parallel(self, jobs: Sequence[Callable[[], Result]], releases_gil: bool) -> Iterator[Result]:
+    def _in_parallel(self, jobs: Sequence[Callable[[], Result]], releases_gil: bool, local: bool) -> Iterator[Result]:
         self._processes_started |= not releases_gil
-        prefer = "threads" if releases_gil else "processes"
+        options = {"backend": "threading"} if local else {"prefer": "threads" if releases_gil else "processes"}
         # joblib ends processes when it is interrupted, but threads have to be asked.
-        stop = Event() if getattr(get_active_backend(prefer=prefer)[0], "uses_threads", False) else None
+        on_threads = local or getattr(get_active_backend(**options)[0], "uses_threads", False)
+        stop = Event() if on_threads else None
         try:
-            yield from Parallel(self.cores, prefer=prefer, return_as="generator")(
-                delayed(_run_in_worker)(job, stop) for job in jobs
-            )
+            yield from Parallel(
+                min(self.cores, cpu_count()) if local else self.cores, return_as="generator", **options
+            )(delayed(_run_in_worker)(job, stop) for job in jobs)
         finally:
             if stop is not None:
                 stop.set()

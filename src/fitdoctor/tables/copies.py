@@ -35,7 +35,7 @@ def copied_patterns(columns: list[np.ndarray]) -> np.ndarray | None:
     for position, column in enumerate(columns):
         own = _hashes(column[first], position)
         others = _counts(own, sizes) - sizes
-        share = np.maximum(others, others.mean() / 10 if others.any() else 0) / rows
+        share = np.maximum(others, others.mean()) / rows
         independent *= np.maximum(share, 0.01 / rows)
         if position < MAX_PROBED_COLUMNS:
             near = np.maximum(near, (_counts(total[first] - own, sizes) - sizes) * share)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fitdoctor.solvers.forward_selection import forward_selection
 from fitdoctor.tables.features import Features
 from fitdoctor.tables.target import Target
 
@@ -47,16 +48,7 @@ def _formula(x: np.ndarray, y: np.ndarray) -> list[int] | None:
     x, y = x[np.ix_(rows, usable)], y[rows]
     if len(y) < MIN_ROWS or not len(usable):
         return None
-    rest, missed, chosen = x - x.mean(axis=0), y - y.mean(), []
-    sizes = np.einsum("rc,rc->c", rest, rest)
-    for _ in range(min(SEARCHED_COLUMNS, len(usable), len(y) // 5)):
-        left = np.einsum("rc,rc->c", rest, rest)
-        gains = np.square(missed @ rest) / np.where(left > 1e-12 * sizes, left, np.inf)
-        if not gains.max() > 0:
-            break
-        chosen.append(int(gains.argmax()))
-        direction = rest[:, chosen[-1]] / np.sqrt(left[chosen[-1]])
-        missed, rest = missed - direction * (direction @ missed), rest - np.outer(direction, direction @ rest)
+    chosen = forward_selection(x, y[:, None], min(SEARCHED_COLUMNS, len(y) // 5))
     if not chosen or _left_over(x[:, chosen], y)[0] > ROUNDING:
         return None
     for column in chosen[::-1]:
@@ -73,7 +65,9 @@ def _cuts_of(levels: np.ndarray, scale: np.ndarray) -> bool:
     changes, count = np.flatnonzero(np.diff(levels[order])), len(np.unique(levels))
     if len(scale) < MIN_CUT_ROWS or not 1 < count == len(changes) + 1 <= len(scale) / 5:
         return False
-    if np.diff([0, *(changes + 1), len(scale)]).max() > len(scale) - MIN_ROWS:
+    pieces = np.split(scale[order], changes + 1)
+    # A level with one value, such as no sales when shut, explains the target and is not made from it.
+    if max(map(len, pieces)) > len(scale) - MIN_ROWS or (count == 2 and min(map(np.ptp, pieces)) == 0):
         return False
     distinct = np.unique(scale)
     places = np.searchsorted(distinct, scale[order][changes])

@@ -62,7 +62,7 @@ def subject_column(features: Features, candidates: list[int]) -> int | None:
 
 def is_identifier(features: Features, column: int) -> bool:
     values, name = features.values[:, column], features.names[column]
-    if column in features.dates or np.any(values[:100] % 1 > 0):
+    if column in features.dates or np.any(np.floor(values[:100]) < values[:100]):
         return False
     known = values[np.isfinite(values)]
     if len(known) < max(MIN_IDENTIFIER_ROWS, len(values) / 2) or np.any(known % 1):

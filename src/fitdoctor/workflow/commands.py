@@ -19,9 +19,11 @@ from fitdoctor.models import spec
 from fitdoctor.models.table_model import Fitted, TableModel
 from fitdoctor.report.summary import final_summary
 from fitdoctor.report.wording import printable
+from fitdoctor.solvers.first_run import announcing_compilation
 from fitdoctor.storage import model_file
 from fitdoctor.storage.files import json_text, refuse_to_overwrite, replacing, write_files
 from fitdoctor.storage.run_folder import RunFolder
+from fitdoctor.sweep.cluster import connected
 from fitdoctor.tables.dataset import column_position
 from fitdoctor.tables.read import read_chunks, read_table
 from fitdoctor.tables.schema import surprises_text
@@ -67,6 +69,7 @@ def diagnose_file(
     out: Path,
     as_json: bool,
     command: list[str],
+    cluster: str | None = None,
     **options: Any,
 ) -> str:
     """With no path, the demo table."""
@@ -87,7 +90,8 @@ def diagnose_file(
         "target": target,
         "digest": _file_digest(path),
     }
-    result = diagnose(*_read(source), **options)
+    with nullcontext() if cluster is None else connected(cluster), announcing_compilation():
+        result = diagnose(*_read(source), **options)
     source |= {"path": path and str(path.resolve()), "model": options.get("model"), "folder": str(Path.cwd())}
     run = {"source": source, "recipe": result.recipe, "diagnosis": result.to_dict(), "command": command}
     folder.save(run, _page(run))

@@ -23,6 +23,7 @@ from fitdoctor.sweep import Workers
 from fitdoctor.tables.audit import require_learnable
 from fitdoctor.tables.features import as_table, column_names
 from fitdoctor.tables.findings import Finding
+from fitdoctor.workflow.effort import Budget, effort_for
 from fitdoctor.workflow.evenness import evenness
 from fitdoctor.workflow.examination import Examination, examine, own_contender
 from fitdoctor.workflow.finalizing import Final, Finalizer, digest, make_recipe
@@ -121,6 +122,7 @@ def diagnose(
     drop: Collection[str] = (),
     keep: Collection[str] = (),
     audit: Collection[str] = (),
+    time_budget: float | None = None,
     random_state: Seed = 0,
     n_jobs: int | None = -1,
 ) -> Diagnosis:
@@ -132,8 +134,9 @@ def diagnose(
     that metric (by default mse or brier), to judge the model against as well. `drop` names columns to leave out, and
     `keep` columns to use whatever the audit finds. Columns in `audit` are no features, but the error is checked
     across them. With no `groups`, a column that plainly names a repeated subject is used; "none" prevents that.
+    With a `time_budget` in seconds, stages are cut or skipped to finish in about that time, and a finding names them.
     """
-    seed, workers = seed_of(random_state), Workers(n_jobs)
+    seed, workers, budget = seed_of(random_state), Workers(n_jobs), Budget(time_budget)
     built_in = isinstance(model, str) and spec.is_built_in(model)
     estimator = None if built_in else spec.imported(model) if isinstance(model, str) else model
     task = declared_task(estimator, metric, task)
@@ -149,8 +152,11 @@ def diagnose(
         if not each.columns or {*each.columns} & {*intake.dataset.names, intake.dataset.target.name}
     ]
     intake = replace(intake, findings=read + intake.findings)
-    study = Study(intake.dataset, metric_for(metric, intake.dataset.target.task), seed, workers)
-    _check_floor(floor, study.metric)
+    chosen_metric = metric_for(metric, intake.dataset.target.task)
+    _check_floor(floor, chosen_metric)
+    effort = effort_for(intake.dataset, estimator, budget)
+    intake = intake.sampled(effort.rows, seed)
+    study = Study(intake.dataset, chosen_metric, seed, workers, effort=effort, budget=budget)
     subject = reason = None
     # The user's model goes first, so that a fault in it shows before the long work.
     if estimator is not None or (built_in and model != "blend"):
@@ -165,15 +171,18 @@ def diagnose(
     examination = examine(study, panel, subject)
     steps = next_steps(examination, chosen=reason is not None)
     base = _to_thin(examination)
-    price = sparsity(study, base)
-    details = {
-        "subgroups": evenness(study, subject.chosen, intake.audited, examination.stack),
-        "stable_features": stability(study),
-        "sparsity": price,
-        "illustrations": illustrations(examination),
-    }
-    data = record(intake, examination, steps, reason, floor) | plain(details)
-    recipe = make_recipe(intake, study, subject, (base, price))
+    data = record(intake, examination, steps, reason, floor)
+    price = sparsity(study, base) if budget.allows("trying fewer columns") else None
+    data |= plain(
+        {
+            "subgroups": evenness(study, subject.chosen, intake.audited, examination.stack),
+            "stable_features": stability(study) if budget.allows("the stability of columns") else [],
+            "sparsity": price,
+            "illustrations": illustrations(examination) if study.allows("pictures of the model", subject, 8) else {},
+        }
+    )
+    data["findings"] += plain(budget.findings())
+    recipe = make_recipe(intake, study, subject, None if price is None else (base, price))
     return Diagnosis(data, recipe, (X, y, digest(X, y)), None if estimator is None else clone(estimator))
 
 

@@ -82,7 +82,7 @@ def _interval_reach(study: Study, tuned: Tuned) -> list[float | None] | None:
 def make_recipe(
     intake: Intake, study: Study, subject: Tuned, lean: tuple[Tuned, dict[str, Any]] | None
 ) -> dict[str, Any]:
-    """What finalizing needs besides the table. Rows are listed, so no later audit can move them."""
+    """What finalizing needs besides the table. Rows are listed, so that no later audit can move them."""
 
     def option(tuned: Tuned, names: Any, cv: Any, inflation: float = 1.0) -> dict[str, Any]:
         ordered = study.dataset.in_own_order.names if tuned.contender.built_in else study.dataset.names
@@ -106,15 +106,19 @@ def make_recipe(
         options["smallest"] = option(
             tuned, set(price["smallest"]), cv, np.sqrt(row["value"] / full["value"]) if full["value"] else 1.0
         )
-    unused = np.setdiff1d(np.arange(intake.rows_read), np.concatenate([intake.open_rows, intake.test_rows]))
     return plain(
-        {"test_rows": intake.test_rows, "test_groups": intake.test_groups, "unused_rows": unused, "options": options}
+        {
+            "test_rows": intake.test_rows,
+            "test_groups": intake.test_groups,
+            "unused_rows": intake.unused_rows,
+            "options": options,
+        }
     )
 
 
 @dataclass(frozen=True, eq=False)
 class Final:
-    """`test` is the squared loss on the sealed rows of a fit on the others, or None. `model` is refitted on all rows."""
+    """`test` is the sealed rows' squared loss under a fit on the others, or None. `model` is refitted on all rows."""
 
     model: Any
     _data: dict[str, Any]

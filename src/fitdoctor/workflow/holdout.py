@@ -1,13 +1,14 @@
 """Setting the test rows aside, and auditing the others."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from fitdoctor.errors import InputError
 from fitdoctor.plan import partition
+from fitdoctor.plan.dealing import deal
 from fitdoctor.tables import audit
 from fitdoctor.tables.dataset import Dataset, column_position, make_dataset, rows_with_target
 from fitdoctor.tables.features import Features, as_table, column_names, take
@@ -38,11 +39,31 @@ class Intake:
     other_way: Dataset | None  # with the suspected leaks if `dataset` lacks them, and otherwise without
     audited: Features | None  # columns that are no features, to check the error across
     open_rows: np.ndarray  # positions in the user's table
+    unused_rows: np.ndarray
     test_rows: np.ndarray
     test_groups: np.ndarray | None
     rows_read: int
     rows_used: int
     findings: list[Finding]
+
+    def sampled(self, count: int, seed: int) -> "Intake":
+        """On about this many of the open rows, with classes in proportion and groups whole."""
+        structure = self.dataset.structure
+        if count >= 0.95 * structure.size or structure.units * count < MIN_GROUPS_FOR_TEST * structure.size:
+            return self
+        rows = np.flatnonzero(deal(structure, [count, structure.size - count], stream(seed, "sample")) == 0)
+        message = (
+            f"Diagnosed on a sample of {len(rows):,} of the {structure.size:,} rows outside the test set. The errors, "
+            "verdict and forecast are for a table of that size. Finalizing uses all rows."
+        )
+        return replace(
+            self,
+            dataset=self.dataset.take(rows),
+            other_way=self.other_way and self.other_way.take(rows),
+            audited=self.audited and replace(self.audited, values=self.audited.values[rows]),
+            open_rows=self.open_rows[rows],
+            findings=[*self.findings, Finding("subsample", [], message)],
+        )
 
 
 def _seal(dataset: Dataset, test_size: float, seed: int) -> tuple[np.ndarray, np.ndarray, list[Finding]]:
@@ -111,6 +132,7 @@ def take_in(X: Any, y: Any, task: str | None, roles: Roles, test_size: float, se
         other_way=dataset if removed else dataset.without(leaking) if leaking else None,
         audited=Features.of(take(table, rows[open_rows], audited)) if audited else None,
         open_rows=rows[open_rows],
+        unused_rows=np.delete(np.arange(len(table)), rows[np.concatenate([open_rows, test])]),
         test_rows=rows[test],
         test_groups=None if whole.structure.groups is None else whole.structure.groups[test],
         rows_read=len(table),

@@ -47,6 +47,9 @@ def _judged(examination: Examination, action: str, params: Settings, tried: Swee
 def _try(examination: Examination, remedy: Remedy) -> Step | None:
     """Screen the candidates on a few folds, and take a promising one to all of them. None if none can be fitted."""
     study, subject = examination.study, examination.subject
+    fits = len(remedy.candidates) * len(study.folds_for_parts.splits) + len(study.plan.splits)
+    if not study.allows(f"trying {remedy.action.replace('_', ' ')}", subject, fits):
+        return None
     contender = Contender(remedy.action.replace("_", " "), remedy.model, {}, subject.contender.built_in)
     try:
         screened = study.fit(contender, remedy.candidates, study.folds_for_parts, keep=False)

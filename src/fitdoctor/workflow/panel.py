@@ -54,6 +54,9 @@ def tune_panel(study: Study) -> list[Tuned]:
     """Each family at its best, simplest first, and a blend of them where there is one."""
     tuned: list[Tuned] = []
     for contender in catalog.panel(study.dataset):
+        # The others are needed for a floor that a verdict can rest on.
+        if contender.name in ("kernel", "mlp") and not study.budget.allows(f"the {contender.name} model", reserve=0.4):
+            continue
         try:
             tuned += study.tune(contender)
         except InputError:  # a family that cannot fit this table has nothing to add

@@ -111,7 +111,8 @@ def _learning_curve(study: Study, subject: Tuned) -> list[dict[str, Any]]:
     whole = subject.chosen.select(range(len(folds.splits)))
     sweeps = [_fold_by_fold(parts, whole) for count in (4, 2) if (parts := study.parts(subject, count))]
     size = round(FIRST_SHARE * folds.train_sizes.mean())
-    if 2 * smallest_subset(folds.structure) <= size < folds.train_sizes.min():
+    possible = 2 * smallest_subset(folds.structure) <= size < folds.train_sizes.min()
+    if possible and study.allows("the learning curve's first point", subject, len(folds.splits)):
         sweeps.insert(0, study.refit(subject, nested_subsets(folds, [size], stream(study.seed, "subsets"))))
     ratio = subject.cv(study.loss) / (whole.cv(study.loss)[0] or 1)
     points = [curve_point(each, metric, y) for each in sweeps if not each.failed]
@@ -179,12 +180,13 @@ def record(
                 "test": len(intake.test_rows),
             },
             "features": list(dataset.names),
-            "findings": all_findings(intake, examination, chosen=reason is not None),
+            "findings": all_findings(intake, examination),
             "plan": {
                 "folds": len(study.plan.first_repeat().splits),
                 "repeats": study.plan.splits[-1].repeat + 1,
                 "grouped": structure.groups is not None,
                 "forward_in_time": structure.time is not None,
+                "rows": structure.size,
                 "seed": study.seed,
             },
             "model": described[subject] | {"chosen": reason is not None, "reason": reason},

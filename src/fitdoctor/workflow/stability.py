@@ -51,7 +51,7 @@ def stability(study: Study) -> list[dict[str, Any]]:
         ]
 
     jobs = [partial(pair, deal(dataset.structure.take(rows), [1, 1], rng) == 0) for _ in range(PAIRS)]
-    picked = np.vstack(list(study.workers.run(jobs, "Resampling columns", releases_gil=True)))
+    picked = np.vstack(list(study.workers.run(jobs, "Resampling columns", releases_gil=True, local=True)))
     numeric, cluster = dataset.features.numeric, count + np.arange(count)
     cluster[numeric] = importance.clusters(encoded[:, : len(numeric)])
     table = []
@@ -90,7 +90,9 @@ def sparsity(study: Study, tuned: Tuned) -> dict[str, Any]:
         ]
 
     by_fold = list(
-        study.workers.run([partial(fold, split) for split in plan.splits], "Trying fewer columns", releases_gil=True)
+        study.workers.run(
+            [partial(fold, split) for split in plan.splits], "Trying fewer columns", releases_gil=True, local=True
+        )
     )
     full = tuned.chosen.select(range(len(plan.splits)))
     sweeps = [*(of_predictions(plan, y, list(each), study.losses) for each in zip(*by_fold, strict=True)), full]

@@ -21,9 +21,9 @@ from fitdoctor.models.search import run_search
 from fitdoctor.plan import Plan, disjoint_parts, make_plan
 from fitdoctor.sweep import Family, Request, Settings, Sweep, Workers, fill, of_predictions
 from fitdoctor.tables.dataset import Dataset
+from fitdoctor.workflow.effort import Budget, Effort
 from fitdoctor.workflow.inputs import stream
 
-FOLDS = 5
 # Repeats steady the estimates of a small table. A large one is steady without them.
 REPEATS, MAX_ROWS_FOR_REPEATS = 3, 1_000
 # Smaller training sets are scored on folds that hold about this many rows in all, and on at least two.
@@ -71,24 +71,35 @@ def estimate(sweep: Sweep, loss: str, quantile: float = 0.975) -> Estimate:
     return loss_estimate(samples[:, 0], weights, sweep.plan, loss, quantile)
 
 
-def _plan(dataset: Dataset, cv: Any, seed: int) -> Plan:
+def _plan(dataset: Dataset, cv: Any, seed: int, effort: Effort) -> Plan:
     structure = dataset.structure
     if cv is None:
-        cv = min(FOLDS, structure.units if structure.time is None else len(np.unique(structure.time)) - 1)
+        cv = min(effort.folds, structure.units if structure.time is None else len(np.unique(structure.time)) - 1)
         if cv < 3:
             what = "groups" if structure.time is None else "moments in time"
             raise InputError(
                 f"A diagnosis needs more {what} than this table has, to validate on some and train on others."
             )
-    repeats = REPEATS if isinstance(cv, int) and structure.units <= MAX_ROWS_FOR_REPEATS >= structure.size / 10 else 1
+    small = structure.units <= MAX_ROWS_FOR_REPEATS and structure.size <= 10 * MAX_ROWS_FOR_REPEATS
+    repeats = REPEATS if isinstance(cv, int) and small and effort.repeats else 1
     plan = make_plan(cv, structure, dataset.target.values, stream(seed, "folds"), repeats)
-    return plan if plan.batches is None else plan.in_pieces(FOLDS)
+    return plan if plan.batches is None else plan.in_pieces(effort.folds)
 
 
 class Study:
-    def __init__(self, dataset: Dataset, metric: Metric, seed: int, workers: Workers, cv: Any = None) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        metric: Metric,
+        seed: int,
+        workers: Workers,
+        cv: Any = None,
+        effort: Effort | None = None,
+        budget: Budget | None = None,
+    ) -> None:
         self.dataset, self.metric, self.seed, self.workers = dataset, metric, seed, workers
-        self.plan = _plan(dataset, cv, seed)
+        self.effort, self.budget = effort or Effort(dataset.structure.size), budget or Budget()
+        self.plan = _plan(dataset, cv, seed, self.effort)
         self.loss = SQUARED_LOSS[dataset.target.task]
         shown = ["error"] if dataset.target.classes is not None else []
         self.losses = tuple(dict.fromkeys([self.loss, metric.loss, *shown]))
@@ -132,6 +143,10 @@ class Study:
         honest = refitted.following([shortlist.index(each) for each in choices])
         return Tuned(contender, replace(sweep, outputs=None), choice, refitted.select(candidates=[0]), honest)
 
+    def allows(self, stage: str, tuned: Tuned, fits: int) -> bool:
+        """Whether the time budget has room for a stage that fits this model so many times."""
+        return self.budget.allows(stage, 0 if tuned.contender.built_in else fits * self.effort.fit_seconds)
+
     def refit(self, tuned: Tuned, plan: Plan) -> Sweep:
         """The choice on other training sets."""
         if not tuned.members:
@@ -146,7 +161,8 @@ class Study:
     def folds_for_parts(self) -> Plan:
         folds = self.plan.first_repeat()
         enough = max(2, int(np.searchsorted(np.cumsum(folds.validation_sizes), ROWS_FOR_PARTS)) + 1)
-        return folds if folds.structure.time is not None else folds.with_splits(folds.splits[:enough])
+        enough = len(folds.splits) if folds.structure.time is not None else enough
+        return folds.with_splits(folds.splits[: min(enough, max(self.effort.part_folds or enough, 1))])
 
     @cached_property
     def _part_plans(self) -> dict[int, Plan | None]:
@@ -159,7 +175,7 @@ class Study:
             sweeps = [each for member, _ in tuned.members if (each := self.parts(member, count))]
             return self._mixed(tuned, sweeps) if len(sweeps) == len(tuned.members) else None
         if (tuned.chosen, count) not in self._parts:
-            plan = self._part_plans[count]
+            plan = self._part_plans[count] if self.effort.part_folds != 0 or tuned.contender.built_in else None
             sweep = None if plan is None else self.refit(tuned, plan)
             self._parts[tuned.chosen, count] = None if sweep is None or sweep.failed else sweep
         return self._parts[tuned.chosen, count]

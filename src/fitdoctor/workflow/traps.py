@@ -13,10 +13,11 @@ from fitdoctor.plan import k_fold
 from fitdoctor.report.wording import number
 from fitdoctor.sweep import Sweep
 from fitdoctor.tables.findings import Finding, listed, rows_text
+from fitdoctor.workflow.effort import FOLDS
 from fitdoctor.workflow.examination import Examination
 from fitdoctor.workflow.holdout import Intake
 from fitdoctor.workflow.inputs import stream
-from fitdoctor.workflow.study import FOLDS, Study, Tuned
+from fitdoctor.workflow.study import Study, Tuned
 
 # Forward in time must be this much worse than shuffled, on the same rows, to lead the summary.
 DRIFT, DRIFT_CONFIDENCE = 0.10, 0.95
@@ -42,9 +43,13 @@ def _measured_leaks(intake: Intake, examination: Examination) -> list[Finding]:
         return intake.findings
     study, plan = examination.study, examination.study.plan.first_repeat()
     other = Study(intake.other_way, study.metric, study.seed, study.workers)
-    # A model tuned one way may have no use for the other's columns, so plain models stand in where they do better.
+    # Plain models show what a leak is worth as well as tuned ones do.
     trees = catalog.boosting(study.dataset)
-    tries = [other.refit(examination.subject, plan), other.fit(trees, [{"trees": 100}], plan)]
+    tries = [other.fit(trees, [{"trees": 100}], plan)]
+    if not examination.subject.contender.built_in and study.allows(
+        "your model on the leak", examination.subject, FOLDS
+    ):
+        tries.append(other.refit(examination.subject, plan))
     tries.append(other.fit(catalog.linear(study.dataset), [{"alpha": 1e-6 if study.loss == "mse" else 1e-3}], plan))
     theirs = min((each for each in tries if not each.failed), key=lambda each: each.cv(study.loss)[0])
     removed = [name for name in intake.other_way.names if name not in study.dataset.names]
@@ -66,7 +71,7 @@ def _drift(study: Study, subject: Tuned) -> list[Finding]:
     column = max(dated, key=lambda at: "birth" not in features.names[at].lower())
     days, name = features.values[:, column], features.names[column]
     order = pd.factorize(np.nan_to_num(days, nan=np.nanmin(days)), sort=True)[0]
-    if order.max() < MIN_MOMENTS:
+    if order.max() < MIN_MOMENTS or not study.allows("the check forward in time", subject, FOLDS):
         return []
     try:
         forward = study.refit(subject, k_fold(replace(structure, time=order), FOLDS, stream(study.seed, "forward")))
@@ -103,11 +108,11 @@ def _heavy_tails(intake: Intake, examination: Examination) -> list[Finding]:
     return [Finding("heavy_tails", [study.dataset.target.name], message, rows=named)]
 
 
-def _of_the_model(examination: Examination, chosen: bool) -> list[Finding]:
+def _of_the_model(examination: Examination) -> list[Finding]:
     study, subject = examination.study, examination.subject
     family = None if subject.contender.built_in else study.family(subject.contender, [subject.settings])
     findings = []
-    if not chosen and study.dataset.features.needs_encoding and getattr(family, "encoded", True):
+    if family and study.dataset.features.needs_encoding and getattr(family, "encoded", True):
         message = "The model takes only numbers, so categories and missing cells were encoded for it in each fold."
         findings.append(Finding("encoded", [], message))
     if isinstance(family, ForeignFamily) and family.classes is not None and not hasattr(family.model, "predict_proba"):
@@ -125,8 +130,8 @@ def _of_the_model(examination: Examination, chosen: bool) -> list[Finding]:
     return findings
 
 
-def all_findings(intake: Intake, examination: Examination, chosen: bool) -> list[Finding]:
+def all_findings(intake: Intake, examination: Examination) -> list[Finding]:
     """Those that lead come first."""
     findings = _measured_leaks(intake, examination) + _drift(examination.study, examination.subject)
-    findings += _heavy_tails(intake, examination) + _of_the_model(examination, chosen)
+    findings += _heavy_tails(intake, examination) + _of_the_model(examination)
     return sorted(findings, key=lambda finding: not finding.leads)

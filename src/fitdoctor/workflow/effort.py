@@ -1,0 +1,121 @@
+"""How much work a diagnosis does: what the table needs, or what the time allows."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from time import monotonic as now
+from typing import Any
+
+import numpy as np
+
+from fitdoctor.errors import InputError
+from fitdoctor.models.families import family_for
+from fitdoctor.plan import Plan, Split
+from fitdoctor.sweep import Request, Workers, fill
+from fitdoctor.tables.dataset import Dataset
+from fitdoctor.tables.findings import Finding
+
+# Beyond these, more rows sharpen no estimate enough to pay for their time.
+MAX_ROWS, MAX_CELLS, MIN_ROWS = 200_000, 20_000_000, 20_000
+# Encoded cells that the built-in models get through per second of budget, roughly, and the rows they always get.
+CELLS_PER_SECOND, MIN_BUDGETED_ROWS = 6_000, 600
+SECONDS_FOR_REPEATS = 15
+PROBE_ROWS = (300, 2_400)
+# Of a budget, the share for the user's own model.
+OWN_SHARE = 0.6
+FOLDS, FITS_PER_PART_FOLD = 5, 6
+
+
+@dataclass(frozen=True)
+class Effort:
+    rows: int
+    repeats: bool = True
+    folds: int = FOLDS
+    part_folds: int | None = None  # at most this many folds are refitted on halves and quarters
+    fit_seconds: float = 0.0  # of the user's model, where it was timed
+
+
+@dataclass
+class Budget:
+    """A time limit, and what was skipped to keep it."""
+
+    seconds: float | None = None
+    skipped: list[str] = field(default_factory=list)
+    started: float = field(default_factory=lambda: now())
+
+    def __post_init__(self) -> None:
+        if self.seconds is not None and not (isinstance(self.seconds, Real) and self.seconds > 0):
+            raise InputError(f"The time budget must be a number of seconds above 0, not {self.seconds!r}.")
+
+    @property
+    def left(self) -> float:
+        return np.inf if self.seconds is None else self.seconds - (now() - self.started)
+
+    def allows(self, stage: str, cost: float = 0.0, reserve: float = 0.0) -> bool:
+        """Whether a stage of this many seconds fits, with a share of the budget to spare. If not, it is noted."""
+        if self.seconds is None or self.left - cost > reserve * self.seconds:
+            return True
+        self.skipped += [stage] * (stage not in self.skipped)
+        return False
+
+    def findings(self) -> list[Finding]:
+        message = f"To finish in about {self.seconds or 0:g} s, these were skipped: {'; '.join(self.skipped)}."
+        return [Finding("time_budget", [], message)] * bool(self.skipped)
+
+
+def _seconds_to_fit(model: Any, dataset: Dataset, rows: int) -> float:
+    order = np.random.default_rng(0).permutation(dataset.structure.size)[:rows]
+    sample = dataset.take(order)
+    plan = Plan(sample.structure, [Split(np.arange(max(1, len(order) // 5)), len(order))])
+    with warnings.catch_warnings(action="ignore"):
+        family = family_for(model, [{}], sample, 0)
+    started = now()
+    fill(family, plan, Request(("mse" if dataset.target.classes is None else "brier",)), Workers(1), "Timing the model")
+    return now() - started
+
+
+def effort_for(dataset: Dataset, model: Any, budget: Budget) -> Effort:
+    """`model` is the user's own estimator, if there is one."""
+    size, width = dataset.structure.size, dataset.encoded_width
+    effort = Effort(min(size, MAX_ROWS, max(MAX_CELLS // width, MIN_ROWS)))
+    if budget.seconds is None:
+        return effort
+    outputs = 1 if dataset.target.classes is None else len(dataset.target.classes) - 1
+    affordable = int(CELLS_PER_SECOND * budget.seconds / (10 + width) / outputs)
+    effort = Effort(min(effort.rows, max(affordable, MIN_BUDGETED_ROWS)), repeats=budget.seconds >= SECONDS_FOR_REPEATS)
+    if model is not None:
+        effort = _fitted_to_model(effort, model, dataset, budget)
+    if not effort.repeats and effort.rows <= 1_000:
+        budget.skipped.append("repeating the folds")
+    return effort
+
+
+def _fitted_to_model(effort: Effort, model: Any, dataset: Dataset, budget: Budget) -> Effort:
+    small, large = (min(rows, effort.rows) for rows in PROBE_ROWS)
+    seconds, rows = _seconds_to_fit(model, dataset, small), effort.rows
+    per_fit = OWN_SHARE * budget.left / (FOLDS * 4)
+    if large > 2 * small and seconds < per_fit * 3:
+        growth = np.clip(
+            np.log((longer := _seconds_to_fit(model, dataset, large)) / seconds) / np.log(large / small), 0, 2
+        )
+        # A fixed cost hides how the rest grows, so beyond the probe the time is taken to grow with the rows at least.
+        beyond = max(growth, 1) if longer - seconds > 0.01 else 0.5
+        room = (per_fit / longer) ** (1 / (beyond if per_fit > longer else max(growth, 0.1)))
+        rows = int(np.clip(large * room, small if growth > 0.3 else large, rows))
+        seconds = longer * (rows / large) ** (beyond if rows > large else growth)
+    elif large > 2 * small:
+        rows = small
+    fits = OWN_SHARE * budget.left / seconds
+    folds = FOLDS if fits >= FOLDS + 2 * FITS_PER_PART_FOLD else 3
+    part_folds = int(np.clip((fits - folds) // FITS_PER_PART_FOLD, fits >= folds + 2, folds))
+    budget.skipped += [f"{FOLDS - folds} of {FOLDS} folds"] * (folds < FOLDS)
+    if part_folds < folds:
+        budget.skipped.append("refits on fewer rows" + f", in {folds - part_folds} folds" * bool(part_folds))
+    return replace(
+        effort,
+        rows=rows,
+        repeats=effort.repeats and fits >= 80,
+        folds=folds,
+        part_folds=part_folds,
+        fit_seconds=seconds,
+    )
