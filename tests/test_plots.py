@@ -39,3 +39,18 @@ def test_one_huge_loss_does_not_flatten_a_learning_curve():
 def test_a_simulation_draws_every_fit():
     result = fd.simulate(fd.LinearRegressor(), lambda i: parabola(30, i), parabola_truth, parabola(20)[0], repeats=7)
     assert len(drawn(result).lines) == 7 + 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_long_and_odd_names_stay_inside_default_axes():
+    names = ["a very long name " * 8, "$a_b_c$ 温度"]
+    result = fd.compare(dict(zip(names, [fd.LinearRegressor(), fd.LinearRegressor(2)], strict=True)), *parabola())
+    ax = drawn(result)
+    assert any(text.get_text().startswith(names[1]) for text in ax.texts)
+    assert all(ax.figure.bbox.contains(*corner) for corner in ax.get_tightbbox().corners())
+
+
+def test_subgroups_are_labelled_as_subgroups():
+    ax = drawn(fd.subgroups(fd.LinearRegressor(), *parabola()))
+    labels = [text.get_text() for text in ax.get_legend().get_texts()]
+    assert "all rows" in labels and not any("best" in label for label in labels)

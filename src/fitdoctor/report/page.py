@@ -1,8 +1,10 @@
 """The report: one HTML page, with its charts inline."""
 
 import io
-from collections.abc import Callable
-from functools import partial
+import re
+import shlex
+import warnings
+from functools import cache
 from typing import Any
 
 import jinja2
@@ -10,37 +12,52 @@ import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from fitdoctor.report import charts, wording
+from fitdoctor.report import sections, wording
+from fitdoctor.report.sections import Chart
 from fitdoctor.report.wording import Record
 
 # Text stays text, and ids stay the same from run to run.
-SVG_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "fitdoctor", "font.size": 10, "text.usetex": False}
-WIDTH_INCHES = 6.2
+SVG_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "fitdoctor", "font.size": 10.5, "svg.image_inline": True}
+# In inches. A chart is as wide as a phone, so its text is never scaled down much; wider pages show two abreast.
+WIDTH, HEIGHT, ROW_HEIGHT = 4.7, 3.4, 0.33
+LEFT, BESIDE, BELOW, ABOVE = 0.78, 0.18, 0.5, 0.58
 
 
-def _svg(draw: Callable[..., Any], height: float = 3.0) -> Markup:
-    # Fixed margins draw several times faster than a layout engine.
-    with matplotlib.rc_context(SVG_STYLE):
-        figure = Figure((WIDTH_INCHES, height))
-        draw(ax=figure.add_axes((0.16, 0.55 / height, 0.81, 1 - 0.9 / height)))
-        text = io.StringIO()
+def _svg(chart: Chart) -> Markup:
+    above, left = (0.42, BESIDE) if chart.rows else (ABOVE, LEFT)
+    height = BELOW + above + ROW_HEIGHT * max(chart.rows + 0.3, 3) if chart.rows else HEIGHT
+    # The user's own style must not reach the page, and it is the browser's fonts that need to have every character.
+    with matplotlib.rc_context(_style()), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure, text = Figure((WIDTH, height)), io.StringIO()
+        # Fixed margins draw several times faster than a layout engine.
+        box = left / WIDTH, BELOW / height, 1 - (left + BESIDE) / WIDTH, 1 - (BELOW + above) / height
+        chart.draw(ax=figure.add_axes(box))
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return Markup(text.getvalue()[text.getvalue().index("<svg") :])
+    # Every chart numbers its groups alike, and a page's ids must be unique.
+    return Markup(re.sub(r'<g id="[^"]*"', "<g", text.getvalue()[text.getvalue().index("<svg") :]))
+
+
+@cache
+def _style() -> Any:
+    return {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"} | SVG_STYLE
+
+
+@cache
+def _template() -> jinja2.Template:
+    loader = jinja2.PackageLoader("fitdoctor.report", ".")
+    return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined).get_template(
+        "page.html"
+    )
 
 
 def render(record: Record, final: Record | None = None, command: list[str] | None = None) -> str:
     """`final` is the test result, once there is one, and `command` the arguments that made the diagnosis."""
-    loss, floor = record["loss"], record["floor"]["value"]
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fitdoctor.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    return environment.get_template("page.html").render(
+    return _template().render(
         record=record,
+        final=final,
+        command=None if command is None else wording.printable(shlex.join(["fitdoctor", *command])),
         wording=wording,
-        split_chart=_svg(partial(charts.decomposition, record["decomposition"], record["baseline"], loss), 1.9),
-        learning_chart=_svg(partial(charts.learning_curve, record["learning_curve"], loss, floor=floor)),
-        validation_charts=[
-            (curve, _svg(partial(charts.validation_curve, curve, loss, floor=floor)))
-            for curve in record["validation_curves"]
-        ],
+        sections=sections,
+        svg=_svg,
     )

@@ -1,12 +1,13 @@
 """A diagnosis in one screen of plain text."""
 
 import textwrap
+from itertools import chain
 
 from fitdoctor.report import wording
 from fitdoctor.report.wording import Record
 
 WIDTH = 100
-SHOWN_STEPS = 3
+HEIGHT, SHOWN_STEPS = 34, 3
 
 
 def _wrapped(text: str, indent: str = "", hang: str = "") -> list[str]:
@@ -18,9 +19,7 @@ def summary(record: Record) -> str:
     lines = [
         line for each in record["findings"] if each["leads"] for line in _wrapped(f"! {each['message']}", hang="  ")
     ]
-    lines += [""] * bool(lines) + _wrapped(
-        f"{wording.VERDICT_TITLES[verdict]} ({verdict}). {wording.MEANINGS[verdict]}"
-    )
+    lines += [""] * bool(lines) + _wrapped(f"{wording.VERDICT_TITLES[verdict]} ({verdict}). {wording.meaning(record)}")
     lines += [""]
     task = f"{record['target']['name']}, taken as {wording.task_text(record)} (change with --task)"
     lines += _wrapped(f"Target  {task}, from {columns:,} column{'s' * (columns != 1)}", hang=" " * 8)
@@ -30,46 +29,38 @@ def summary(record: Record) -> str:
         lines += [f"  {label:<38}{value}" for label, value in wording.score_rows(record, metric)]
     lines += ["", *_wrapped(wording.shares_text(record)), *_wrapped(wording.given_floor_text(record) or "")]
     lines += [*_wrapped(wording.outlook_text(record)), ""]
-    if not any(step["measured"] for step in record["next_steps"]):
-        lines += _wrapped(wording.advice(record))
-    else:
-        lines += ["Next steps, best first"]
-        for rank, step in enumerate(record["next_steps"][:SHOWN_STEPS], start=1):
-            lines += _wrapped(f"{rank}. {wording.step_text(record, step)}", "  ", "   ")
-            # Never wrapped, so that it can be pasted.
-            lines += [f"     {wording.printable(paste)}" for paste in [wording.one_line_change(step)] if paste]
-    lines += [""]
+    method = _wrapped(wording.method_text(record))
     notes = [each["message"] for each in record["findings"] if not each["leads"]] + [wording.uneven_text(record)]
-    for note in filter(None, notes):
-        lines += _wrapped(f"- {note}", hang="  ")
-    return "\n".join(lines + _wrapped(wording.method_text(record)))
+    blocks = [_wrapped(f"- {note}", hang="  ") for note in notes if note]
+    steps, left_out = _steps(record), max(len(record["next_steps"]) - SHOWN_STEPS, 0)
+
+    def whole() -> list[str]:
+        pointer = [f"- {left_out} more in the report."] * bool(left_out)
+        return [*lines, *chain(*steps), "", *chain(*blocks), *pointer, *method]
+
+    # The last notes give way first, then the lesser steps, and then the blank lines.
+    while len(whole()) > HEIGHT and (blocks or len(steps) > 1):
+        (blocks or steps).pop()
+        left_out += 1
+    return "\n".join(whole() if len(whole()) <= HEIGHT else filter(None, whole()))
+
+
+def _steps(record: Record) -> list[list[str]]:
+    """The lines of each step, with a heading on the first."""
+    if not any(step["measured"] for step in record["next_steps"]):
+        return [_wrapped(wording.advice(record))]
+    steps = [
+        _wrapped(f"{rank}. {wording.step_text(record, step)}", "  ", "   ")
+        # Never wrapped, so that it can be pasted.
+        + [f"     {wording.printable(paste)}" for paste in [wording.one_line_change(step)] if paste]
+        for rank, step in enumerate(record["next_steps"][:SHOWN_STEPS], start=1)
+    ]
+    return [["Next steps, best first", *steps[0]], *steps[1:]]
 
 
 def final_summary(final: Record) -> str:
     """The test score beside the validation estimate."""
-    rows, name = final["rows"], wording.model_name(final, final["model"])
-    if final["test"] is None:
-        lines = _wrapped("No test set was kept, so there is no test score. The validation estimate stands.")
-    else:
-        lines = _wrapped(
-            f"Test score of the {name}, fitted on {rows['fitted_for_test']:,} rows, on {rows['test']:,} sealed rows"
-        )
-    if not final["untouched"]:
-        lines += _wrapped(
-            "These test rows are no longer untouched: they were opened for another model, so this may flatter."
-        )
-    for metric, scores in (final["scores"] | {final["loss"]: final}).items():
-        lines += ["", *_wrapped(wording.score_heading(final, metric))]
-        lines += [
-            f"  {kind:<12}{wording.estimate_text(scores[key], metric)}"
-            for kind, key in (("test", "test"), ("validation", "cv"))
-            if scores[key]
-        ]
-    closing = f"The model handed over is refitted on all {rows['refitted']:,} rows."
-    return "\n".join(
-        [
-            *lines,
-            "",
-            *_wrapped(closing + " The test score describes the fit without the test rows." * bool(final["test"])),
-        ]
-    )
+    lines = [line for text in wording.final_opening(final) for line in _wrapped(text)]
+    for heading, rows in wording.final_scores(final):
+        lines += ["", *_wrapped(heading), *(f"  {kind:<12}{text}" for kind, text in rows)]
+    return "\n".join([*lines, "", *_wrapped(wording.final_closing(final))])

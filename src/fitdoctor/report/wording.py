@@ -1,12 +1,15 @@
 """The words and numbers that the summary and the page share."""
 
 import math
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fitdoctor.metrics import METRICS
 
 Record = Mapping[str, Any]
+
+NOTABLE_EXCESS = 0.10
 
 MODEL_NAMES = {
     "linear": "linear model",
@@ -32,12 +35,12 @@ MEANINGS = {
     "overfit": "Its predictions depend too much on which rows it was trained on.",
     "both": "It misses some patterns, and its predictions also depend on which rows it was trained on.",
     "good": "Its error is close to the best that we could reach with these columns.",
-    "no_signal": "No model that we tried did measurably better than always giving the same answer.",
+    "no_signal": "No model that we tried was clearly better than always giving the same answer.",
     "unclear": "These rows are too few, or too uneven, to say whether the model underfits or overfits.",
 }
 ADVICE = {
     "underfit": "More flexibility is called for, or new columns that make the pattern simpler.",
-    "overfit": "Holding it back further did not pay, so only more rows or fewer columns would steady it.",
+    "overfit": "More rows or fewer columns may steady it.",
     "good": "To do better, look for new columns that bear on the target.",
     "no_signal": "Do not use this model. Look for other columns; a weak signal may also need more rows to show.",
     "unclear": "Treat the error as a range, prefer a simple model, and add rows if you can.",
@@ -80,6 +83,33 @@ def score(value: float | None, metric: str) -> str:
 def printable(text: str) -> str:
     """Control characters spelled out, so that a column's name cannot command the terminal."""
     return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
+def shortened(text: str, width: int) -> str:
+    """Printable, and cut in the middle, since similar names often differ at the end. A wide character counts twice."""
+    text = printable(text)
+    cells = sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
+    if cells <= width:
+        return text
+    kept = max(width * len(text) // cells - 1, 3)
+    return f"{text[: kept - kept // 3]}…{text[-(kept // 3) :]}"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def meaning(record: Record) -> str:
+    """The verdict in a sentence."""
+    parts = record["decomposition"]
+    # Well above the floor, a model is good only because what it could still gain is tiny beside the baseline.
+    if record["verdict"] == "good" and parts["bias2"] + parts["variance"] > NOTABLE_EXCESS * sum(parts.values()):
+        return "What it could still gain is under 1% of the error of always giving the same answer."
+    return MEANINGS[record["verdict"]]
 
 
 def settings_text(settings: Mapping[str, Any]) -> str:
@@ -128,7 +158,7 @@ def score_heading(record: Record, metric: str) -> str:
     if metric == "rmse":
         return f"Typical miss, in units of {record['target']['name']} (RMSE)"
     label = METRICS[metric].label
-    return "Rows put in the wrong class" if metric == "error" else label[0].upper() + label[1:]
+    return "Rows put in the wrong class" if metric == "error" else capital(label)
 
 
 def estimate_text(estimate: Record, metric: str) -> str:
@@ -145,7 +175,7 @@ def uneven_text(record: Record) -> str | None:
     cause = (
         "our other models do better there"
         if row["floor"] < 0.8 * row["loss"]
-        else "our other models do no better there"
+        else "our other models do little or no better there"
     )
     times = number(row["loss"] / row["others"], 2)
     where = f"where {row['column']} is {row['slice']}"
@@ -171,11 +201,17 @@ def shares_text(record: Record) -> str:
     parts, total = record["decomposition"], record["model"]["cv"]["value"]
     if total <= 0:
         return "The model made no error on the validation rows."
+    if record["verdict"] == "no_signal":
+        own, constant = number(total), number(record["baseline"])
+        return (
+            f"The model's validation {METRICS[record['loss']].label} is {own}, against {constant} for always guessing "
+            "the same. With no signal, its split into parts means little."
+        )
     loss = "squared error" if record["task"] == "regression" else "Brier score (squared error of its probabilities)"
     return (
         f"Of the model's {loss}, {parts['noise'] / total:.0%} is the floor, {parts['bias2'] / total:.0%} is missed "
         f"pattern (bias) and {parts['variance'] / total:.0%} is sensitivity to the training rows (variance)."
-    )
+    ) + " These shares are rough." * (record["verdict"] == "unclear")
 
 
 def change_text(record: Record, loss: float) -> str:
@@ -201,6 +237,8 @@ def action_text(record: Record, step: Record) -> str:
 
 
 def step_text(record: Record, step: Record) -> str:
+    if step["gain"]["value"] is None:
+        return f"{action_text(record, step)}: could not be scored"
     change = change_text(record, record["model"]["cv"]["value"] - step["gain"]["value"])
     return f"{action_text(record, step)}: {change}{'' if step['measured'] else ', as a forecast'}"
 
@@ -214,6 +252,7 @@ def advice(record: Record) -> str:
     """What to do where no step was measured to help."""
     count = len(record["did_not_help"])
     tried = f"No measurable gain from the {count} change{'s' * (count != 1)} that we tried."
+    tried = tried if count else "We found no change to try."
     return f"{tried} {ADVICE.get(record['verdict'], '')}".strip()
 
 
@@ -249,9 +288,34 @@ def given_floor_text(record: Record) -> str | None:
     return f"Against your floor ({level}), {judged}.{beyond}"
 
 
-def method_text(record: Record) -> str:
+def method_text(record: Record, opened: bool = False) -> str:
     plan, rows = record["plan"], record["rows"]
     folds = f"{plan['folds']} folds" + (f", {plan['repeats']} times over" if plan["repeats"] > 1 else "")
     folds += ", forward in time" * plan["forward_in_time"] + ", keeping groups whole" * plan["grouped"]
-    sealed = f" {rows['test']:,} test rows stay sealed." if rows["test"] else ""
+    sealed = f" {rows['test']:,} test rows {'were kept apart' if opened else 'stay sealed'}." if rows["test"] else ""
     return f"Validated on {rows['used'] - rows['test']:,} rows in {folds}.{sealed}"
+
+
+def final_opening(final: Record) -> list[str]:
+    rows, name = final["rows"], model_name(final, final["model"])
+    lines = [f"Test score of the {name}, fitted on {rows['fitted_for_test']:,} rows, on {rows['test']:,} sealed rows."]
+    if final["test"] is None:
+        lines = ["No test set was kept, so there is no test score. The validation estimate stands."]
+    if not final["untouched"]:
+        lines += ["These test rows are no longer untouched: they were opened for another model, so this may flatter."]
+    return lines
+
+
+def final_scores(final: Record) -> list[tuple[str, list[tuple[str, str]]]]:
+    """By metric, a heading and the test score beside the validation estimate."""
+    kinds = (("test", "test"), ("validation", "cv"))
+    return [
+        (score_heading(final, metric), rows)
+        for metric, scores in (final["scores"] | {final["loss"]: final}).items()
+        if (rows := [(kind, estimate_text(scores[key], metric)) for kind, key in kinds if scores[key]])
+    ]
+
+
+def final_closing(final: Record) -> str:
+    closing = f"The model handed over is refitted on all {final['rows']['refitted']:,} rows."
+    return closing + " The test score describes the fit without the test rows." * bool(final["test"])
