@@ -26,9 +26,16 @@ def task_of(model: Any) -> str | None:
     if not all(hasattr(model, method) for method in ("fit", "get_params")):
         raise InputError(f"{type(model).__name__} is no scikit-learn estimator: it needs fit, predict and get_params.")
     try:
-        clone(model)
+        copied = clone(model).get_params()
     except (TypeError, RuntimeError, AttributeError) as error:
         raise InputError(f"The model cannot be cloned, so it cannot be refitted. {first_line(error)}") from error
+    # Keras's wrappers drop fit_kwargs, so every refit would silently train for one epoch.
+    given = model.get_params()
+    if lost := [name for name, value in copied.items() if value is None and given.get(name) is not None]:
+        raise InputError(
+            f"Cloning the model loses its setting {lost[0]!r}, so another model would be scored. "
+            "Subclass it, with __sklearn_clone__ = sklearn.base.BaseEstimator.__sklearn_clone__."
+        )
     if not hasattr(model, "__sklearn_tags__"):
         return "classification" if hasattr(model, "predict_proba") else None
     return "classification" if is_classifier(model) else "regression" if is_regressor(model) else None

@@ -2,16 +2,19 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.metaestimators import available_if
 
 from fitdoctor.plan import Plan, Split
 from fitdoctor.sweep import NOT_CONVERGED, Block, Fits, Request, Settings
 from fitdoctor.tables.dataset import Dataset
 from fitdoctor.tables.features import take
+from fitdoctor.tables.target import Target
 
 PROBE_ROWS = 300
 
@@ -38,6 +41,43 @@ def first_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"
 
 
+class CodedLabels(ClassifierMixin, BaseEstimator):
+    """A classifier that takes only the classes 0, 1, ..., as XGBoost's does, behind the user's own labels."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.estimator_ = clone(self.estimator)
+        self.estimator_.fit(X, codes)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.classes_[np.asarray(self.estimator_.predict(X), dtype=int).ravel()]
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.estimator_.predict_proba(X)
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
+    def decision_function(self, X: Any) -> np.ndarray:
+        return self.estimator_.decision_function(X)
+
+
+def fit_to_target(model: Any, X: Any, target: Target, rows: np.ndarray) -> Any:
+    """The model, fitted. One that rejects the labels, or a gap among them, and takes codes comes back wrapped."""
+    labels = target.labels(rows)
+    try:
+        model.fit(X, labels)
+    except (ValueError, TypeError):
+        if target.classes is not None and set(labels) != set(range(len(set(labels)))):
+            with suppress(Exception):  # then the labels were not the cause, and the first error says what is
+                return CodedLabels(model).fit(X, labels)
+        raise
+    return model
+
+
 class ForeignFamily:
     releases_gil = False
 
@@ -61,8 +101,7 @@ class ForeignFamily:
                 with warnings.catch_warnings(action="ignore"):
                     inputs = self._inputs(rows, encoded)
                     model = configured(self.model, self.candidates[0], self.seed)
-                    model.fit(inputs(rows), self.dataset.target.labels(rows))
-                    model.predict(inputs(rows))
+                    fit_to_target(model, inputs(rows), self.dataset.target, rows).predict(inputs(rows))
             except Exception:  # any kind of refusal
                 return False
             return True
@@ -98,7 +137,7 @@ class ForeignFamily:
             return Fits(position, candidates, lambda rows: np.tile(only, (len(rows), len(candidates), 1)))
         inputs = self._inputs(train, self.encoded)
         model = configured(self.model, self.candidates[candidates[-1]], cell_seed(self.seed, position))
-        model.fit(inputs(train), self.dataset.target.labels(train))
+        model = fit_to_target(model, inputs(train), self.dataset.target, train)
         slow = any(warning.category.__name__ == "ConvergenceWarning" for warning in caught)
         cautions = dict.fromkeys(candidates, NOT_CONVERGED) if slow else {}
         predict, outputs = self._readers(model, inputs)
