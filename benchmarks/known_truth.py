@@ -13,7 +13,7 @@ from harness import correlated_columns
 from scipy.special import softmax
 from sklearn import ensemble, neighbors, tree
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import fitdoctor as fd
 
@@ -125,7 +125,19 @@ def learners(problem):
     slight = 1e-4 if problem.noise is None else 0.0
     width = problem.columns + 10 * (problem.inputs == "categorical")
     high = {1: 9, 2: 6, 3: 5, 4: 4, 5: 3, 6: 3, 7: 3}.get(width, 2 if width < 20 else 1)
-    return {
+
+    def true_form(x, columns=0):
+        return np.column_stack([np.transpose(problem.function(x.T)), x[:, :columns]])
+
+    # Told the true function's form, these are the well-fitted cases that even the balance.
+    informed = {
+        f"true form and {extra} columns": make_pipeline(
+            FunctionTransformer(true_form, kw_args={"columns": extra}), make(fd, "Linear", alpha=1e-4)
+        )
+        for extra in (0, 1, 2, 3)
+    }
+    return ({} if problem.function is None or problem.inputs == "categorical" else informed) | {
+        "additive": make(fd, "Additive"),
         "linear": make(fd, "Linear", alpha=slight),
         "strong ridge": make(fd, "Linear", alpha=0.5 if problem.noise is None else 2.0),
         "quadratic lasso": make(fd, "Linear", 2 if width < 20 else 1, 0.01 if problem.noise is None else 0.03, 1),

@@ -64,13 +64,13 @@ def once(job):
 def functions(_):
     for X, y in (make_table(100, 4, 0, 0), make_table(100, 4, 0, 12)):  # compiling
         fd.diagnose(X, y)
-    names = "diagnose report finalize predict save+load tune learning_curve compare bias_variance stable_features subgroups split"
-    print_header("Input", *names.split(), "Largest stages of diagnose")
+    names = "diagnose report finalize predict save+load tune learning_curve compare bias_variance stable_features"
+    print_header("Input", *names.split(), "subgroups", "split", "Largest stages of diagnose")
     for name, shape in SHAPES.items():
         print_row(name, *time_functions(*make_table(*shape), fd.LinearClassifier if shape[3] else fd.LinearRegressor))
-    print(
-        f"\nsimulate, 25 fits: {once(lambda: fd.simulate(fd.LinearRegressor(3), lambda i: make_table(300, 4, 0, 0), np.zeros(50), make_table(50, 4, 0, 0)[0]))[0]:.3g} s"
-    )
+    table, points = make_table(300, 4, 0, 0), make_table(50, 4, 0, 0)
+    seconds, _ = once(lambda: fd.simulate(fd.LinearRegressor(3), lambda _: table, points[1], points[0]))
+    print(f"\nsimulate, 25 fits: {seconds:.3g} s")
 
 
 def time_functions(X, y, kind):
@@ -134,7 +134,8 @@ def million(_):
     print_header("diagnose, whole process", "Seconds", "Peak GiB")
     with tempfile.TemporaryDirectory() as scratch:
         for rows in (100_000, 1_000_000):
-            code = f"import whole_job as w; X, y = w.make_table({rows}, 50, 0, 0); X.assign(y=y).to_parquet('{scratch}/t.parquet')"
+            code = f"from whole_job import *; X, y = make_table({rows}, 50, 0, 0)"
+            code += f"; X.assign(y=y).to_parquet('{scratch}/t.parquet')"
             run("-c", code, PYTHONPATH=os.pathsep.join([str(Path(__file__).parent), *sys.path]))
             print_row(f"{rows:,} x 50", *command("diagnose", f"{scratch}/t.parquet", "--target", "y", "--out", scratch))
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from fitdoctor.solvers.interrupts import stop_if_asked
@@ -16,7 +17,7 @@ from fitdoctor.solvers.logistic import logistic, probabilities
 from fitdoctor.solvers.training_set import Polynomials, TrainingSet
 
 MAX_SKEW = 2.0
-CHUNK_ROWS = 2_048
+CHUNK_ROWS = 512
 MAX_ROWS = 20_000
 # The kernel's settings are learned on a sample, for the columns most related to the target.
 LIKELIHOOD_ROWS, LIKELIHOOD_STEPS, MAX_KERNEL_COLUMNS = 380, 25, 40
@@ -105,8 +106,12 @@ class KernelBasis:
         broad += self.heights[1] * fine
         return broad
 
-    def __call__(self, u: np.ndarray) -> np.ndarray:
-        return np.hstack([self.kernel(u) @ self.whitening, np.sqrt(self.heights[2]) * (u[:, self.columns] - 0.5)])
+    def __call__(self, u: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """The terms or, at a fraction of their cost, their product with the weights."""
+        straight, count = np.sqrt(self.heights[2]) * (u[:, self.columns] - 0.5), len(self.whitening)
+        if weights is None:
+            return np.hstack([self.kernel(u) @ self.whitening, straight])
+        return self.kernel(u) @ (self.whitening @ weights[:count]) + straight @ weights[count:]
 
 
 def _negative_evidence(
@@ -149,7 +154,7 @@ def kernel_basis(u: np.ndarray, targets: np.ndarray) -> tuple[KernelBasis, float
     landmarks = centred[:LANDMARKS] * settings[4:]
     between = KernelBasis(columns, settings[4:], settings[:3], landmarks, np.empty(0)).kernel(u[:LANDMARKS])
     between.flat[:: len(between) + 1] += 1e-8 * settings[:2].sum()
-    whitening = np.linalg.inv(np.linalg.cholesky(between)).T
+    whitening = lapack.dtrtri(np.linalg.cholesky(between).T)[0]
     return KernelBasis(columns, settings[4:], settings[:3], landmarks, whitening), settings[3]
 
 
@@ -161,10 +166,11 @@ class AdditiveBasis:
     waves: int
     scales: np.ndarray
 
-    def __call__(self, u: np.ndarray) -> np.ndarray:
+    def __call__(self, u: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         speeds = np.arange(1, self.waves + 1)
         cosines = np.cos(np.pi * np.clip(u[:, self.curved, None], 0, 1) * speeds) / speeds**1.5
-        return np.hstack([u - 0.5, cosines.reshape(len(u), -1)]) * self.scales
+        terms = np.hstack([u - 0.5, cosines.reshape(len(u), -1)]) * self.scales
+        return terms if weights is None else terms @ weights
 
 
 def additive_basis(u: np.ndarray, targets: np.ndarray) -> tuple[AdditiveBasis, float]:
@@ -231,5 +237,5 @@ class Smoother:
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         chunks = np.array_split(x, 1 + len(x) // CHUNK_ROWS)
-        values = np.vstack([self.basis(self.warp(chunk)) @ self.weights for chunk in chunks]) + self.intercepts
+        values = np.vstack([self.basis(self.warp(chunk), self.weights) for chunk in chunks]) + self.intercepts
         return values[:, 0] if self.calibration is None else probabilities(self.calibration.evaluate(values)[:, 0])

@@ -70,6 +70,20 @@ class Sweep:
             {**self.cautions, **{(s, c + offset): text for (s, c), text in other.cautions.items()}},
         )
 
+    def continued(self, other: "Sweep") -> "Sweep":
+        """With the same candidates on more splits."""
+        offset = len(self.plan.splits)
+        return Sweep(
+            self.plan.with_splits([*self.plan.splits, *other.plan.splits]),
+            self.candidates,
+            {loss: np.vstack([values, other.train[loss]]) for loss, values in self.train.items()},
+            {loss: np.vstack([values, other.validation[loss]]) for loss, values in self.validation.items()},
+            np.vstack([self.nonzero, other.nonzero]),
+            None if self.outputs is None or other.outputs is None else [*self.outputs, *other.outputs],
+            {**self.failures, **{(s + offset, c): text for (s, c), text in other.failures.items()}},
+            {**self.cautions, **{(s + offset, c): text for (s, c), text in other.cautions.items()}},
+        )
+
     def following(self, choices: Sequence[int]) -> "Sweep":
         """The sweep of one candidate that is, on each split, the given one."""
         cells = np.arange(len(choices))[:, None], np.array(choices)[:, None]

@@ -19,6 +19,7 @@ from fitdoctor.workflow.study import Study, Tuned
 MAX_MEMBERS, MIN_WEIGHT = 3, 0.1
 # A blend must beat the simplest good model by this share, and with this one-sided confidence.
 BLEND_GAIN, BLEND_CONFIDENCE = 0.02, 0.9
+COSTLY, MIN_ROWS_TO_RACE = ("kernel", "mlp"), 2_000
 CORRELATED, SAMPLE_ROWS = 0.8, 2_000
 
 
@@ -55,10 +56,13 @@ def tune_panel(study: Study) -> list[Tuned]:
     tuned: list[Tuned] = []
     for contender in catalog.panel(study.dataset):
         # The others are needed for a floor that a verdict can rest on.
-        if contender.name in ("kernel", "mlp") and not study.budget.allows(f"the {contender.name} model", reserve=0.4):
+        if contender.name in COSTLY and not study.budget.allows(f"the {contender.name} model", reserve=0.4):
             continue
         try:
-            tuned += study.tune(contender)
+            if contender.name in COSTLY and tuned and study.dataset.structure.units >= MIN_ROWS_TO_RACE:
+                tuned += study.race(contender, min(tuned, key=lambda each: each.cv(study.loss)))
+            else:
+                tuned += study.tune(contender)
         except InputError:  # a family that cannot fit this table has nothing to add
             continue
     if not tuned:

@@ -191,6 +191,7 @@ def record(
             },
             "model": described[subject] | {"chosen": reason is not None, "reason": reason},
             "candidates": [described[each] for each in examination.panel],
+            "dropped_early": study.dropped_early,
             "baseline": evidence.baseline,
             "floor": {"value": examination.parts.noise, "high": examination.floor_high, "reached": evidence.reached},
             "given_floor": None if floor is None else _given_floor(examination, floor),

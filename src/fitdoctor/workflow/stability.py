@@ -69,7 +69,7 @@ def sparsity(study: Study, tuned: Tuned) -> dict[str, Any]:
     dataset, model, classes, plan = study.dataset, tuned.model, _class_count(study), study.folds_for_parts
     features, y, total = dataset.features, dataset.target.values, len(dataset.names)
     each = EVERY_COUNT_UP_TO if "degree" in tuned.settings else 1
-    counts = sorted({*range(1, each + 1), *np.geomspace(1, total, 6 if each == 1 else 12).round().astype(int).tolist()})
+    counts = sorted({*range(1, each + 1), *np.geomspace(1, total, 5 if each == 1 else 12).round().astype(int).tolist()})
     counts = [count for count in counts if count < total]
 
     def ranked(rows: np.ndarray) -> np.ndarray:

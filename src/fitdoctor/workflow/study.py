@@ -32,6 +32,8 @@ ROWS_FOR_PARTS = 6_000
 TRAINING_ROWS = 2_000
 # A sweep with more candidates than this keeps no predictions, and refits its shortlist for them.
 MAX_KEPT_CANDIDATES = 32
+# A candidate with this many times the leader's loss on the first folds can neither win nor add much to a blend.
+RACE_FOLDS, HOPELESS = 2, 1.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +105,7 @@ class Study:
         self.loss = SQUARED_LOSS[dataset.target.task]
         shown = ["error"] if dataset.target.classes is not None else []
         self.losses = tuple(dict.fromkeys([self.loss, metric.loss, *shown]))
+        self.dropped_early: list[str] = []
         self._parts: dict[tuple[Sweep, int], Sweep | None] = {}
 
     def family(self, contender: Contender, candidates: Sequence[Settings]) -> Family:
@@ -123,6 +126,20 @@ class Study:
         ratios = np.array([settings["l1_ratio"] for settings in sweep.candidates])
         kinds = {penalty_name(ratio): np.flatnonzero(ratios == ratio).tolist() for ratio in np.unique(ratios)}
         return [self._choose(replace(contender, name=name), sweep.select(None, each)) for name, each in kinds.items()]
+
+    def race(self, contender: Contender, leader: Tuned) -> list[Tuned]:
+        """As `tune` on a fixed grid, but candidates far behind the leader after two folds go no further."""
+        candidates, loss = contender.search(self.dataset).first(), self.loss
+        opening = self.fit(contender, candidates, self.plan.with_splits(self.plan.splits[:RACE_FOLDS]))
+        bar = HOPELESS * leader.chosen.select(range(RACE_FOLDS)).cv(loss)[0]
+        hopeful = np.flatnonzero(opening.cv(loss) <= bar).tolist()
+        if not hopeful:
+            self.dropped_early.append(contender.name)
+            return []
+        rest = self.fit(
+            contender, [candidates[at] for at in hopeful], self.plan.with_splits(self.plan.splits[RACE_FOLDS:])
+        )
+        return [self._choose(contender, opening.select(candidates=hopeful).continued(rest))]
 
     def _choose(self, contender: Contender, sweep: Sweep) -> Tuned:
         """The best candidate of the lowest degree that is good enough."""
