@@ -19,7 +19,7 @@ from fitdoctor.report.wording import Record
 # Text stays text, and ids stay the same from run to run.
 SVG_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "fitdoctor", "font.size": 10.5, "svg.image_inline": True}
 # In inches. A chart is as wide as a phone, so its text is never scaled down much; wider pages show two abreast.
-WIDTH, HEIGHT, ROW_HEIGHT = 4.7, 3.4, 0.33
+WIDTH, HEIGHT, ROW_HEIGHT = 4.4, 3.3, 0.36
 LEFT, BESIDE, BELOW, ABOVE = 0.78, 0.18, 0.5, 0.58
 
 

@@ -127,14 +127,18 @@ def _rows(record: Record) -> Section:
         floor=record["floor"]["value"],
         forecasts=forecasts,
     )
-    chart = Chart(draw, "The model's error by the number of rows that it was trained on.")
+    caption = "The model's error by the number of rows that it was trained on."
+    if any(each["value"] is not None and each["value"] < record["floor"]["value"] for each in forecasts):
+        caption += " The forecast passes the floor, which was estimated from today's rows and can fall with more."
+    chart = Chart(draw, caption)
     return Section("rows", "Would more rows help?", wording.outlook_text(record), [chart])
 
 
 def _models(record: Record) -> Section:
     models = ranked_models(record)
     tied = [model_name(record, each["name"]) for each in models if each["tied"]]
-    answer = f"{len(tied)} of {len(models)} models tie for best: {listed(tied)}. These rows cannot tell them apart."
+    who = f"All {len(tied)} models tie" if len(tied) == len(models) else f"These tie for best: {listed(tied)}"
+    answer = f"{who}. A tie means that these rows, with so many models compared, do not prove a difference."
     if len(tied) == 1:
         answer = f"The best of {len(models)}, measurably, is the {tied[0]}."
     answer += f" The diagnosed model is {wording.model_text(record, record['model'])}: "
@@ -170,7 +174,7 @@ def _misses(record: Record) -> Section | None:
     if not (known := [row for row in confusion(record) if row[2] is not None]):
         return None
     name, _, recall = min(known, key=lambda row: row[2] or 0)
-    answer = f"Class {name} is missed most often: the model finds {recall:.0%} of its validation rows."
+    answer = f"Class “{name}” is missed most often: the model finds {recall:.0%} of its validation rows."
     caption = "Can its probabilities be trusted? Points on the dashed line happen as often as the model says."
     shown = [Chart(partial(charts.calibration, data), caption) for data in [pictures.get("calibration")] if data]
     return Section(
@@ -204,7 +208,7 @@ def _columns(record: Record) -> Section | None:
     if record["verdict"] != "no_signal" and len(price["table"]) > 1:
         name, kept = model_name(record, price["model"]), price["smallest"]
         if len(kept) < total:
-            answer += f" For the {name}, {len(kept):,} of the {total:,} columns lose little or nothing: {listed(kept)}."
+            answer += f" For the {name}, keeping {len(kept):,} of the {total:,} columns loses little: {listed(kept)}."
             answer += " To take that smaller model, finalize with --smallest (in Python, smallest=True)."
         else:
             answer += f" For the {name}, each smaller set of columns that we tried did worse than all {total:,}."
@@ -220,15 +224,17 @@ def _weights(record: Record) -> Section | None:
     if not used:
         return None
     (names, values), name = zip(*used, strict=True), model_name(record, data["model"])
-    answer = f"In the {name}, the largest weight is on {names[0]} ({number(values[0], 2)})."
+    answer = f"In the {name}, the largest weight is on “{names[0]}”: {number(values[0], 2)}."
     if not data["diagnosed"]:
         answer = f"The diagnosed model has no weights that we can read, so these are of the best linear one. {answer}"
     caption = (
         f"The {len(names)} largest of {data['terms']:,} weights, " if len(names) < data["terms"] else "The weights, "
     )
     caption += f"per standard deviation of each term, fitted on {data['rows']:,} training rows."
+    if data["degree"] > 1:
+        answer += " Its terms include powers and products of columns, which offset one another: read none alone."
     if data["towards"] is not None:
-        caption += f" A positive weight favours class {data['towards']}."
+        caption += f" A positive weight favours class “{data['towards']}”."
     shown = [Chart(partial(charts.weights, names, values), caption, len(names))]
     if len(data["alphas"]) > 1:
         alphas, path = np.array(data["alphas"]), np.array(data["path"], dtype=float)

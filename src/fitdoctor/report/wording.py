@@ -40,18 +40,18 @@ MEANINGS = {
 }
 ADVICE = {
     "underfit": "More flexibility is called for, or new columns that make the pattern simpler.",
-    "overfit": "More rows or fewer columns may steady it.",
+    "overfit": "More rows may steady it.",
     "good": "To do better, look for new columns that bear on the target.",
     "no_signal": "Do not use this model. Look for other columns; a weak signal may also need more rows to show.",
     "unclear": "Treat the error as a range, prefer a simple model, and add rows if you can.",
 }
 REASONS = {
     None: "as you gave it",
-    "best": "clearly the best of the tuned families",
+    "best": "the best of the tuned families",
     "simplest": "the simplest of those that tied for best",
     "ridge": "chosen over no penalty, which tied, because a slight penalty is safer on new rows",
     "elastic_net": "chosen over the lasso, which tied, because it does not pick among similar columns by chance",
-    "blend": "measurably better than the best single choice",
+    "blend": "chosen because it beat the single model that we would otherwise pick",
 }
 ACTIONS = {
     "more_penalty": "Use more penalty",

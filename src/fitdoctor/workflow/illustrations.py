@@ -19,7 +19,7 @@ from fitdoctor.workflow.weight_paths import weight_path
 CELLS, CURVE_POINTS, SURFACE_POINTS, CLASS_CELLS = 24, 80, 48, 16
 BINS, MIN_ROWS_PER_BIN = 10, 10
 FITTED_ROWS, RESAMPLES = 2_000, 4
-PATH_ALPHAS, PATH_TERMS, MAX_WEIGHTS, PATH_CELLS = 10, 12, 3_000, 400_000
+PATH_ALPHAS, PATH_TERMS, MAX_WEIGHTS, PATH_CELLS = 10, 12, 3_000, 1_000_000
 MAX_CLASSES = 8
 # Rows further than this many widths of the middle 98% from it are left off, where they would flatten the rest.
 REACH = 0.5
@@ -49,6 +49,11 @@ def _sample(study: Study, most: int) -> np.ndarray:
     return np.sort(stream(study.seed, "illustrations").permutation(study.dataset.structure.size)[:most])
 
 
+def _positive(classes: np.ndarray) -> int:
+    """Of two classes, the one that sorts last: 1, True or "yes"."""
+    return int(str(classes[1]) > str(classes[0]))
+
+
 def _held_out(examination: Examination) -> dict[str, Any]:
     study, target = examination.study, examination.study.dataset.target
     rows, predicted = study.held_out(examination.subject.chosen)
@@ -61,7 +66,7 @@ def _held_out(examination: Examination) -> dict[str, Any]:
         return {"predictions": _density(predicted, y, span, span), "residuals": residuals | {"trend": trend}}
     of_class = None
     if len(target.classes) == 2:
-        at = max(range(2), key=lambda each: str(target.classes[each]))  # type: ignore[index]
+        at = _positive(target.classes)
         of_class, stated, happened = str(target.classes[at]), predicted[:, at], y == at
     else:
         stated, happened = predicted.max(axis=1), predicted.argmax(axis=1) == y
@@ -84,9 +89,12 @@ def _weights(examination: Examination) -> dict[str, Any]:
     tried = [each.get("alpha", chosen) for each in tuned.sweep.candidates if each.get("degree") in (None, model.degree)]
     # Weak penalties are the slowest to fit, so the path stops soon after the choice.
     weakest, strongest = chosen / 10, max(tried) if max(tried) > chosen else 100 * chosen
-    path_alphas = np.geomspace(weakest, strongest, PATH_ALPHAS) if chosen > 0 else []
+    path_alphas = np.geomspace(weakest, strongest, PATH_ALPHAS) if chosen > 0 else np.empty(0)
     rows = _sample(study, max(PATH_CELLS // size, 200))
     path = weight_path(model, [chosen, *path_alphas], dataset, rows)
+    towards = None
+    if classes is not None and len(classes) == 2:
+        towards, path = str(classes[_positive(classes)]), path if _positive(classes) else -path
     at_choice = path.loc[chosen].to_numpy()
     top = np.lexsort((-path.abs().max().to_numpy(), -np.abs(at_choice)))[:PATH_TERMS]
     weights = {
@@ -100,7 +108,8 @@ def _weights(examination: Examination) -> dict[str, Any]:
         "alphas": path.index.to_numpy(),
         "path": path.to_numpy()[:, top],
         "nonzero": np.count_nonzero(path.to_numpy(), axis=1),
-        "towards": str(classes[1]) if classes is not None and len(classes) == 2 else None,
+        "towards": towards,
+        "degree": model.degree,
     }
     return {"weights": weights}
 
@@ -150,14 +159,15 @@ def _shape(examination: Examination) -> dict[str, Any]:
         surface = about | {"x": spans[0], "y": spans[1]}
         if classes is None:
             return {"surface": surface | {"values": fitted.reshape(grid[0].shape)}}
-        counts = [_density(*x[y == at].T, *spans, CLASS_CELLS)["counts"] for at in range(len(classes))]  # type: ignore[call-arg,arg-type]
+        counts = [_density(*x[y == at].T, *spans, CLASS_CELLS)["counts"] for at in range(len(classes))]  # type: ignore[call-arg]
         by_class = fitted.T.reshape(-1, *grid[0].shape).round(2)
         return {"regions": surface | {"probabilities": by_class, "counts": counts}}
     along, rng = np.linspace(*np.clip(spans[0], x.min(), x.max()), CURVE_POINTS), stream(study.seed, "resampled fits")  # type: ignore[call-overload]
-    curve = about | {"x": along, "fit": _fitted_at(examination, rows, along[:, None]), "resampled": []}
+    resampled: list[np.ndarray] = []
+    curve = about | {"x": along, "fit": _fitted_at(examination, rows, along[:, None]), "resampled": resampled}
     for _ in range(RESAMPLES):
         with suppress(Exception):  # a resample may lack a class that the model needs
-            curve["resampled"].append(_fitted_at(examination, rng.choice(rows, len(rows)), along[:, None]))
+            resampled.append(_fitted_at(examination, rng.choice(rows, len(rows)), along[:, None]))
     return {"curve": curve | {"density": _density(x[:, 0], y, spans[0], _span(y)) if classes is None else None}}
 
 

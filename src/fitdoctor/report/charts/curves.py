@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
 
 from fitdoctor.metrics import METRICS
 from fitdoctor.report.charts import style
@@ -13,7 +12,7 @@ from fitdoctor.report.wording import shortened
 
 MAX_PATHS = 200
 PATH_STYLES = [(colour, line) for line in ("-", "--") for colour in (BLUE, ORANGE, GREEN)]
-SIDES = ("simpler: may underfit", "more flexible: may overfit")
+SIDES = ("towards underfitting", "towards overfitting")
 
 
 def _scores(ax: Axes, x: np.ndarray, points: Points, metric: str, floor: float | None) -> None:
@@ -118,13 +117,12 @@ def weight_paths(
     bottom, top = ax.get_ylim()
     ax.set_ylim(bottom, top + 0.35 * (top - bottom))  # room for the legend
     counts = np.count_nonzero(weights, axis=1) if nonzero is None else np.array(nonzero)
-    above, marked = ax.secondary_xaxis("top"), np.unique(np.linspace(0, len(alphas) - 1, 5).round().astype(int))
-    above.set_xticks(alphas[marked], [str(count) for count in counts[marked]])
-    above.xaxis.set_minor_locator(NullLocator())
-    above.set_xlabel("weights that are not zero")
+    for at in np.unique(np.linspace(0, len(alphas) - 1, 5).round().astype(int)):
+        ax.text(alphas[at], 1.02, str(counts[at]), transform=ax.get_xaxis_transform(), ha="center", va="bottom")
+    ax.set_title("weights that are not zero", fontsize="medium", pad=20)
     ax.set(xlabel="alpha (strength of the penalty)", ylabel="standardised weight")
     style.number_ticks(ax.yaxis)
-    labels = [shortened(names[each], 19) for each in order[: len(lines)]]
+    labels = [shortened(names[each], 17) for each in order[: len(lines)]]
     box = ax.legend(lines, labels, loc="upper center", ncols=2, fontsize="small", labelspacing=0.2, columnspacing=1)
     for text in box.get_texts():
         style.literal(text)

@@ -28,7 +28,7 @@ def fitted_curve(curve: Data, target: str, ax: Axes | None = None) -> Axes:
     """The fit and its resampled fits: over the rows' density, or as a probability per class."""
     ax, x = style.axes(ax), curve["x"]
     fits = np.array([curve["fit"], *curve["resampled"]], dtype=float).reshape(1 + len(curve["resampled"]), len(x), -1)
-    labels = [shortened(name, 12) for name in curve["classes"] or ["the fit"]]
+    labels = [shortened(name, 10) for name in curve["classes"] or ["the fit"]]
     lines = []
     for at in range(len(labels)):
         colour, line = (COLOURS[at], LINES[at % len(LINES)]) if curve["classes"] else (ORANGE, "-")
@@ -82,5 +82,5 @@ def decision_regions(data: Data, ax: Axes | None = None) -> Axes:
         for members, size in ((~many, 2.5), (many, 5)):
             mark = ax.plot(across[members], up[members], MARKERS[at], color=COLOURS[at], markersize=size)
         marks += mark
-    style.legend(ax, marks, [shortened(name, 12) for name in data["classes"]], columns=3)
+    style.legend(ax, marks, [shortened(name, 10) for name in data["classes"]], columns=3)
     return ax

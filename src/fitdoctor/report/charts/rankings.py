@@ -8,16 +8,16 @@ from matplotlib.ticker import PercentFormatter
 
 from fitdoctor.metrics import METRICS
 from fitdoctor.report.charts import style
-from fitdoctor.report.charts.style import BLUE, GREEN, GREY, LIGHT, MAX_HEIGHT, ORANGE, Data, Points, column, tick
-from fitdoctor.report.wording import shortened
+from fitdoctor.report.charts.style import BLUE, GREEN, GREY, LIGHT, MAX_HEIGHT, ORANGE, Data, Points, column
+from fitdoctor.report.wording import number, shortened
 
 MAX_ROWS, BAR = 10, 0.3
 
 
-def _rows(ax: Axes, names: Sequence[str], lift: float = 0.2) -> np.ndarray:
+def _rows(ax: Axes, names: Sequence[str], lift: float = 0.18) -> np.ndarray:
     for row, name in enumerate(names):
-        text = ax.text(0, row - lift, shortened(name, 58), transform=ax.get_yaxis_transform(), va="bottom")
-        text.set(fontsize="small", bbox={"facecolor": "white", "alpha": 0.8, "pad": 0, "linewidth": 0})
+        text = ax.text(0, row - lift, shortened(name, 54), transform=ax.get_yaxis_transform(), va="bottom")
+        text.set(fontsize="small", bbox={"facecolor": "white", "pad": 0, "linewidth": 0})
         style.literal(text)
     ax.set(yticks=[], ylim=(max(len(names), 1) - 0.6, -0.9))
     ax.spines["left"].set_visible(False)
@@ -35,7 +35,7 @@ def decomposition(parts: Mapping[str, float], baseline: float, metric: str, ax: 
         ax.barh(0, parts[key], 0.45, left, color=colour, hatch=hatch, edgecolor="white", linewidth=0, label=label)
         left += parts[key]
     ax.barh(1, baseline, 0.45, color=LIGHT)
-    _rows(ax, [f"this model: {tick(left)}", f"always guessing the same: {tick(baseline)}"], 0.26)
+    _rows(ax, [f"this model: {number(left)}", f"always guessing the same: {number(baseline)}"], 0.26)
     ax.set_xlim(0, 1.03 * max(left, baseline) or 1)
     ax.set_xlabel(f"validation {METRICS[metric].label}")
     style.legend(ax)
@@ -50,9 +50,9 @@ def _intervals(ax: Axes, rows: Points, metric: str, filled: np.ndarray, labels: 
     else:
         ends = np.nanmin([cv, low]), min(np.nanmax([cv, high]), MAX_HEIGHT * (np.median(cv) or np.inf))
     shown = np.clip(cv, *ends)
-    notes = [f"{tick(value)}{', off the chart' * bool(value != at)}" for value, at in zip(cv, shown, strict=True)]
+    notes = [f"{number(value)}{', off the chart' * bool(value != at)}" for value, at in zip(cv, shown, strict=True)]
     at = _rows(
-        ax, [f"{shortened(str(row['name']), 54 - len(note))}: {note}" for row, note in zip(rows, notes, strict=True)]
+        ax, [f"{shortened(str(row['name']), 52 - len(note))}: {note}" for row, note in zip(rows, notes, strict=True)]
     )
     ax.hlines(at, np.clip(low, *ends), np.clip(high, *ends), np.where(filled, colour, GREY).tolist())
     for members, face, edge, label in ((filled, colour, colour, labels[0]), (~filled, "white", GREY, labels[1])):
@@ -77,7 +77,7 @@ def subgroups(data: Data, ax: Axes | None = None) -> Axes:
         ax.set_axis_off()
         return ax
     rows = [row | {"name": f"{shortened(row['column'], 24)} is {row['slice']}", "cv": row["loss"]} for row in worst]
-    labels = ("measurably worse than the rest", "not measurably worse")
+    labels = ("measurably worse", "not measurably worse")
     _intervals(ax, rows, data["metric"], column(worst, "worse") > 0, labels, ORANGE)
     ax.axvline(data["overall"], color=GREY, linestyle=":", label="all rows")
     style.legend(ax)
@@ -99,7 +99,7 @@ def stability(table: Points, ax: Axes | None = None) -> Axes:
 
 def weights(names: Sequence[str], values: Sequence[float], ax: Axes | None = None) -> Axes:
     ax = style.axes(ax)
-    at = _rows(ax, [f"{shortened(name, 44)}: {tick(value, 2)}" for name, value in zip(names, values, strict=True)])
+    at = _rows(ax, [f"{shortened(name, 44)}: {number(value, 2)}" for name, value in zip(names, values, strict=True)])
     ax.barh(at, values, BAR, color=[BLUE if value > 0 else ORANGE for value in values])
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set_xlabel("standardised weight")

@@ -57,30 +57,29 @@ def literal(text: Text) -> None:
 
 
 def name_axes(ax: Axes, x: str, y: str) -> None:
-    literal(ax.set_xlabel(shortened(x, 52)))
-    literal(ax.set_ylabel(shortened(y, 30)))
+    literal(ax.set_xlabel(shortened(x, 40)))
+    literal(ax.set_ylabel(shortened(y, 27)))
 
 
-def tick(value: float, digits: int = 3) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e5 else f"{value:.{digits}g}"
+def _tick(value: float, digits: int = 3) -> str:
+    """In as few characters as reads well, to fit the margin."""
+    for suffix, least, unit, most in (("k", 1e4, 1e3, 1e6), ("M", 1e6, 1e6, 1e9)):
+        if least <= abs(value) < most:
+            return f"{value / unit:.{digits}g}{suffix}"
+    if value and not 1e-3 <= abs(value) < 1e9:
+        return np.format_float_scientific(value, digits - 1, trim="-", exp_digits=1).replace("+", "").replace(".e", "e")
+    return f"{value:,.{max(digits, 4) if abs(value) >= 1000 else digits}g}"
 
 
 class _Ticks(Formatter):
-    """As few digits as tell the ticks apart, with thousands and millions abbreviated to fit the margin."""
+    """As few digits as tell the ticks apart."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return tick(x)
+        return _tick(x)
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
         for digits in range(3, 12):
-            labels = [
-                f"{value / 1e6:.{digits}g}M"
-                if 1e6 <= abs(value) < 1e9
-                else f"{value / 1e3:.{digits}g}k"
-                if 1e4 <= abs(value) < 1e6
-                else tick(value, digits)
-                for value in values
-            ]
+            labels = [_tick(value, digits) for value in values]
             if len(set(labels)) == len(labels):
                 break
         return labels
