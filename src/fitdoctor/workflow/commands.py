@@ -19,7 +19,7 @@ from fitdoctor.models import spec
 from fitdoctor.models.table_model import Fitted, TableModel
 from fitdoctor.report.summary import final_summary
 from fitdoctor.report.wording import printable
-from fitdoctor.solvers.first_run import announcing_compilation
+from fitdoctor.solvers.first_run import minding_first_run
 from fitdoctor.storage import model_file
 from fitdoctor.storage.files import json_text, refuse_to_overwrite, replacing, write_files
 from fitdoctor.storage.run_folder import RunFolder
@@ -90,7 +90,7 @@ def diagnose_file(
         "target": target,
         "digest": _file_digest(path),
     }
-    with nullcontext() if cluster is None else connected(cluster), announcing_compilation():
+    with nullcontext() if cluster is None else connected(cluster), minding_first_run(options.get("n_jobs") != 1):
         result = diagnose(*_read(source), **options)
     source |= {"path": path and str(path.resolve()), "model": options.get("model"), "folder": str(Path.cwd())}
     run = {"source": source, "recipe": result.recipe, "diagnosis": result.to_dict(), "command": command}
