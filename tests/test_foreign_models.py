@@ -54,7 +54,6 @@ def test_a_model_that_loses_a_setting_when_cloned_is_refused_with_a_remedy_that_
     assert fd.tune(Mended(max_iter=5), X, y, {}).table.status[0] == "ok"
 
 
-@pytest.mark.xfail(strict=True, raises=ValueError, reason="Finalizer.refit does not yet fit through fit_to_target")
 def test_a_model_that_takes_only_codes_is_finalized_with_the_users_labels():
     X, y = load_iris(return_X_y=True)
     final = fd.diagnose(X, np.array(["c", "a", "b"])[y], TakesCodes()).finalize()

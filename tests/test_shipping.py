@@ -171,6 +171,17 @@ def test_no_output_overwrites_an_input(finalized):
     assert table.read_bytes() == before
 
 
+def test_an_own_model_that_was_edited_since_its_diagnosis_is_refused(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    X, y = parabola(60)
+    pd.DataFrame({"x": X[:, 0], "y": y}).to_csv("table.csv", index=False)
+    Path("edited.py").write_text("from sklearn.linear_model import Ridge\nmodel = Ridge(2)")
+    assert main(["diagnose", "table.csv", "--target", "y", "--model", "edited:model", "--out", "run"]) == 0
+    assert main(["finalize", "run"]) == 0
+    sys.modules["edited"].model.set_params(alpha=3)
+    assert main(["finalize", "run"]) == 2 and "has changed" in capsys.readouterr().err
+
+
 def test_the_folder_records_openings_and_keeps_models(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     X, y = parabola(80)

@@ -97,6 +97,10 @@ def changed_settings(model: Any) -> Settings:
     return {name: value for name, value in own.items() if name not in defaults or repr(value) != repr(defaults[name])}
 
 
+def _rounded(settings: Settings) -> Settings:
+    return {name: float(f"{value:.4g}") if name == "alpha" else value for name, value in settings.items()}
+
+
 def as_spec(model: Any) -> str | None:
     """The text for --model that gives this model, if it is built in."""
     if not type(model).__module__.startswith("fitdoctor."):
@@ -105,6 +109,7 @@ def as_spec(model: Any) -> str | None:
     settings = {setting: value for setting, value in model.get_params().items() if setting != "random_state"}
     if name != "boosting":  # its open settings would be tuned
         settings = changed_settings(model) or ({"hidden": model.hidden} if name == "mlp" else {})
+    settings = _rounded(settings)
     texts = [f"{key}={'x'.join(map(str, v)) if isinstance(v, tuple | list) else v}" for key, v in settings.items()]
     return name + ":" * bool(texts) + ",".join(texts)
 
@@ -115,4 +120,5 @@ def as_code(model: Any) -> str:
         members = ", ".join(f'("{name}", {as_code(member)})' for name, member in model.estimators)
         soft = ', voting="soft"' * hasattr(model, "voting")
         return f"{type(model).__name__}([{members}], weights={model.weights}{soft})"
-    return f"fd.{type(model).__name__}({', '.join(f'{key}={v!r}' for key, v in changed_settings(model).items())})"
+    settings = ", ".join(f"{name}={value!r}" for name, value in _rounded(changed_settings(model)).items())
+    return f"fd.{type(model).__name__}({settings})"

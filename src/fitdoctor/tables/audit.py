@@ -120,7 +120,7 @@ def suspected_leaks(dataset: Dataset) -> list[Finding]:
 
 
 def _measured(dataset: Dataset, keep: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:
-    if dataset.target.classes is None:
+    if dataset.target.classes is None and dataset.target.name not in keep:
         yield dataset.target.name, dataset.target.values
     features = dataset.features
     yield from (
@@ -152,6 +152,6 @@ def odd_cells(dataset: Dataset, keep: Collection[str], positions: np.ndarray) ->
     named = positions[aside].tolist()
     message = (
         f"Set aside {rows_text(named)}, far beyond all others in {listed([*slips])} and likely an entry error. "
-        "The errors shown do not cover such rows."
+        "The errors shown do not cover such rows; --keep with that column restores them."
     )
     return aside, [*findings, Finding("outliers", [*slips], message, rows=named)]

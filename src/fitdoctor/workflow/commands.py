@@ -28,7 +28,9 @@ from fitdoctor.tables.dataset import column_position
 from fitdoctor.tables.read import read_chunks, read_table
 from fitdoctor.tables.schema import surprises_text
 from fitdoctor.workflow.diagnosis import diagnose
+from fitdoctor.workflow.examination import own_contender
 from fitdoctor.workflow.finalizing import Finalizer
+from fitdoctor.workflow.results import plain
 
 DEMO_TARGET = "progression"
 INTERVAL_PERCENT = 90
@@ -78,11 +80,11 @@ def diagnose_file(
     named = [
         options.get("groups"),
         options.get("time"),
-        *(name for key in ("drop", "keep", "audit") for name in options.get(key, ())),
+        *(name for key in ("drop", "audit") for name in options.get(key, ())),
     ]
     if target in named:
         raise InputError(
-            f"{target!r} is the target, so it cannot also be the groups or time, or be dropped, kept or audited."
+            f"{target!r} is the target, so it cannot also be the groups or time, or be dropped or audited."
         )
     source = {
         "path": path and str(path),
@@ -108,8 +110,13 @@ def finalize_folder(out: Path, smallest: bool, as_json: bool) -> str:
     job = Finalizer(X, y, record, run["recipe"], smallest)
     if job.option["model"] is None:
         job = replace(job, estimator=spec.imported(source["model"], Path(source["folder"])))
+        now = own_contender(job.estimator).name, plain(spec.changed_settings(job.estimator))
+        if now != (record["model"]["name"], record["model"]["params"]):
+            raise InputError(f"The model {source['model']} has changed since its diagnosis. Diagnose it again.")
     what = [source["digest"], source["target"], run["recipe"]["test_rows"], job.option["features"]]
-    key = hashlib.sha256(json.dumps([*what, job.option["model"] or repr(job.estimator)]).encode()).hexdigest()
+    key = hashlib.sha256(
+        json.dumps([*what, job.option["model"] or record["model"]["params"], job.option["name"]]).encode()
+    ).hexdigest()
     opening = next((each for each in openings if each["key"] == key), None)
     if opening is None:
         seen = any(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from fitdoctor.analysis.floor import mix, stack, within_range
 from fitdoctor.analysis.intervals import difference, share_saved
@@ -34,7 +35,8 @@ class Examination:
 
 
 def own_contender(model: Any) -> Contender:
-    return Contender(type(model).__name__, model, {}, built_in=False)
+    name = f"{type(model.steps[-1][1]).__name__} pipeline" if isinstance(model, Pipeline) else type(model).__name__
+    return Contender(name, model, {}, built_in=False)
 
 
 def _stack_on_halves(study: Study, members: Sequence[Tuned], weights: np.ndarray) -> Sweep | None:

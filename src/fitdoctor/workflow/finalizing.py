@@ -15,7 +15,7 @@ from fitdoctor.errors import InputError
 from fitdoctor.metrics import METRICS, SQUARED_LOSS
 from fitdoctor.models import boosting, linear, network, smooth
 from fitdoctor.models.families import family_for
-from fitdoctor.models.foreign import ForeignFamily, configured
+from fitdoctor.models.foreign import ForeignFamily, configured, fit_to_target
 from fitdoctor.models.predictors import is_built_in
 from fitdoctor.models.table_model import Fitted, TableInputs, TableModel
 from fitdoctor.plan import make_plan
@@ -232,8 +232,7 @@ class Finalizer:
         if ForeignFamily(model, [{}], dataset, seed).encoded:
             encoder = Encoder.learn(dataset.features, rows, dataset.target, for_new_rows=True)
         inputs = dataset.table if encoder is None else encoder.encode(dataset.features)
-        fitted = configured(model, {}, seed)
-        fitted.fit(inputs, dataset.target.labels(rows))
+        fitted = fit_to_target(configured(model, {}, seed), inputs, dataset.target, rows)
         if encoder is None and list(dataset.names) == names:
             return fitted
         first = TableInputs(Schema.of(dataset.features, names), encoder and encoder.for_other_tables())

@@ -108,8 +108,10 @@ def take_in(X: Any, y: Any, task: str | None, roles: Roles, test_size: float, se
     table = as_table(X)
     names = column_names(table)
     audited = [column_position(names, name) for name in roles.audit]
-    for name in (*roles.drop, *roles.keep):
+    for name in roles.drop:
         column_position(names, name)
+    for name in roles.keep:  # keeping the target keeps its extreme values
+        column_position([*names, str(getattr(y, "name", None) or "y")], name)
     rows = rows_with_target(table, y)
     whole, findings = _structured(table, y, task, roles, rows)
     open_rows, test, sealing = _seal(whole, test_size, seed)

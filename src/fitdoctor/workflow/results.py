@@ -1,6 +1,7 @@
 """What the result classes share: plain data, and tables of losses."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, is_dataclass
 from typing import Any
@@ -25,7 +26,11 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, str | int) else " ".join(repr(value).split())
+    return (
+        value
+        if value is None or isinstance(value, str | int)
+        else re.sub(r" at 0x\w+", "", " ".join(repr(value).split()))
+    )
 
 
 def target_variance(sweep: Sweep, y: np.ndarray, *, training: bool) -> float:
