@@ -207,10 +207,13 @@ def shares_text(record: Record) -> str:
             f"The model's validation {METRICS[record['loss']].label} is {own}, against {constant} for always guessing "
             "the same. With no signal, its split into parts means little."
         )
+    percents = [round(100 * parts[key] / total) for key in ("noise", "bias2", "variance")]
+    percents[percents.index(max(percents))] += 100 - sum(percents)  # so that rounding leaves none over
+    noise, bias, variance = percents
     loss = "squared error" if record["task"] == "regression" else "Brier score (squared error of its probabilities)"
     return (
-        f"Of the model's {loss}, {parts['noise'] / total:.0%} is the floor, {parts['bias2'] / total:.0%} is missed "
-        f"pattern (bias) and {parts['variance'] / total:.0%} is sensitivity to the training rows (variance)."
+        f"Of the model's {loss}, {noise}% is the floor, {bias}% is missed "
+        f"pattern (bias) and {variance}% is sensitivity to the training rows (variance)."
     ) + " These shares are rough." * (record["verdict"] == "unclear")
 
 
