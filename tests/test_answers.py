@@ -40,6 +40,11 @@ def test_the_five_elastic_nets_tie(cv):
     assert result.winner is None and len(result.ties) == 5
 
 
+def test_a_wild_model_does_not_tie_by_its_own_spread():
+    result = fd.compare({"wild": fd.LinearRegressor(15), "calm": fd.LinearRegressor(2)}, *parabola(30))
+    assert result.winner == "calm"
+
+
 def test_a_model_that_fails_makes_no_winner():
     result = fd.compare({"a": Ridge(), "b": KNeighborsRegressor(500)}, *parabola())
     assert result.winner is None and "failed" in result.table.status[1]

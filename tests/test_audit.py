@@ -54,6 +54,12 @@ def test_a_leak_is_found_and_left_out(kind, table):
     assert list(intake(X.assign(**extra), y).dataset.names) == ["a", "b", "c"]
 
 
+def test_a_noiseless_formula_is_reported_and_kept(table):
+    X, _ = table
+    assert found(X, 2 * X.a + X.b, "leak") == ["a", "b"]
+    assert list(intake(X, 2 * X.a + X.b).dataset.names) == ["a", "b", "c"]
+
+
 def test_leaks_of_a_class(table, rng):
     X, y = table
     label = np.where(y > 35, "yes", "no")

@@ -12,6 +12,8 @@ from fitdoctor.plan import Plan
 SIGNIFICANCE = 0.05
 # Two implementations of one model differ by rounding, and may do so the same way in every fold.
 ROUNDING = 1e-6
+FAR_APART = 1.5
+TINY = float(np.finfo(float).tiny)
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,21 @@ class Pair:
         return self.p < SIGNIFICANCE
 
 
-def all_pairs(samples: np.ndarray, weights: np.ndarray, plan: Plan) -> list[Pair]:
-    pairs = list(combinations(range(samples.shape[1]), 2))
-    gaps = np.array([samples[:, first] - samples[:, second] for first, second in pairs]).reshape(-1, len(weights)).T
-    scale = np.array([weights @ (samples[:, first] + samples[:, second]) for first, second in pairs])
-    errors = np.maximum(standard_error(gaps, weights, plan), np.maximum(ROUNDING * scale, np.finfo(float).tiny))
-    p = np.nan_to_num(2 * stdtr(max(len(weights) - 1, 1), -np.abs(weights @ gaps) / errors), nan=1.0)
+def _p_values(gaps: np.ndarray, least_error: np.ndarray | float, weights: np.ndarray, plan: Plan) -> np.ndarray:
+    errors = np.maximum(standard_error(gaps, weights, plan), np.maximum(least_error, TINY))
+    return np.nan_to_num(2 * stdtr(max(len(weights) - 1, 1), -np.abs(weights @ gaps) / errors), nan=1.0)
+
+
+def all_pairs(samples: np.ndarray, weights: np.ndarray, plan: Plan, with_only: int | None = None) -> list[Pair]:
+    """Every two models; or, `with_only` one of them, each other with that."""
+    pairs = [pair for pair in combinations(range(samples.shape[1]), 2) if with_only in (None, *pair)]
+    first, second = (samples[:, [pair[side] for pair in pairs]] for side in (0, 1))
+    gaps, means = first - second, np.array([weights @ first, weights @ second])
+    p = _p_values(gaps, ROUNDING * means.sum(axis=0), weights, plan)
+    # A wild model's own spread hides how much worse it is. Each fold's share of its larger loss cannot be wild.
+    shares = gaps / np.maximum(np.maximum(first, second), TINY)
+    far_apart = (means.max(axis=0) > FAR_APART * means.min(axis=0)) & ((weights @ shares) * (weights @ gaps) > 0)
+    p = np.where(far_apart, np.minimum(p, _p_values(shares, ROUNDING, weights, plan)), p)
     rising = np.argsort(p)
     p[rising] = np.minimum(np.maximum.accumulate(p[rising] * np.arange(len(p), 0, -1)), 1)
     quantile = 1 - SIGNIFICANCE / 2 / max(len(pairs), 1)

@@ -36,7 +36,7 @@ MEANINGS = {
     "both": "It misses some patterns, and its predictions also depend on which rows it was trained on.",
     "good": "Its error is close to the best that we could reach with these columns.",
     "no_signal": "No model that we tried was clearly better than always giving the same answer.",
-    "unclear": "These rows are too few, or too uneven, to say whether the model underfits or overfits.",
+    "unclear": "These rows are not enough to say how far the model is from the best that we could reach, or why.",
 }
 ADVICE = {
     "underfit": "More flexibility is called for, or new columns that make the pattern simpler.",
@@ -109,6 +109,8 @@ def meaning(record: Record) -> str:
     # Well above the floor, a model is good only because what it could still gain is tiny beside the baseline.
     if record["verdict"] == "good" and parts["bias2"] + parts["variance"] > NOTABLE_EXCESS * sum(parts.values()):
         return "What it could still gain is under 1% of the error of always giving the same answer."
+    if record["verdict"] == "underfit" and record["model"]["train"] < record["floor"]["value"] / 2:
+        return "It fits its training rows, but errs on new ones in a steady way: its form suits this table badly."
     return MEANINGS[record["verdict"]]
 
 
@@ -296,7 +298,7 @@ def method_text(record: Record, opened: bool = False) -> str:
     folds = f"{plan['folds']} folds" + (f", {plan['repeats']} times over" if plan["repeats"] > 1 else "")
     folds += ", forward in time" * plan["forward_in_time"] + ", keeping groups whole" * plan["grouped"]
     sealed = f" {rows['test']:,} test rows {'were kept apart' if opened else 'stay sealed'}." if rows["test"] else ""
-    return f"Validated on {rows['used'] - rows['test']:,} rows in {folds}.{sealed}"
+    return f"Validated on {plan['rows']:,} rows in {folds}.{sealed}"
 
 
 def final_opening(final: Record) -> list[str]:

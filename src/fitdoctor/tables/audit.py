@@ -17,6 +17,7 @@ from fitdoctor.tables.leaks import find_leaks
 from fitdoctor.tables.target import Target
 
 MIN_ROWS = 8
+MAX_TARGET = 1e60  # intervals take its fourth power
 RARE_CLASS_ROWS = 10
 
 
@@ -26,6 +27,8 @@ def require_learnable(target: Target, where: str = "") -> None:
     usual, name = target.labels(first[[counts.argmax()]]).tolist()[0], target.name
     if len(counts) == 1:
         raise InputError(f"The target {name!r} is constant{where}: it is always {usual!r}. Choose another column.")
+    if np.abs(target.values).max() > MAX_TARGET:
+        raise InputError(f"The target {name!r} has values beyond {MAX_TARGET:g}. Rescale it, or mend those cells.")
     if (rows := counts.sum()) < MIN_ROWS:
         raise InputError(f"A diagnosis needs at least {MIN_ROWS} rows with a target, and there are {rows}{where}.")
     if counts.max() == rows - 1:
@@ -111,12 +114,14 @@ def useless_columns(
     return left_out, findings
 
 
-def suspected_leaks(dataset: Dataset) -> list[Finding]:
-    findings = []
+def suspected_leaks(dataset: Dataset) -> tuple[list[str], list[Finding]]:
+    """The columns to leave out, and a finding for each leak, also the doubtful ones that stay."""
+    left_out, findings = [], []
     for leak in find_leaks(dataset.features, dataset.target, list(range(len(dataset.names)))):
         names = [dataset.names[column] for column in leak.columns]
+        left_out += names * (not leak.doubtful)
         findings.append(Finding("leak", names, f"Suspected leak in {listed(names)}: {leak.how}.", leads=True))
-    return findings
+    return left_out, findings
 
 
 def _measured(dataset: Dataset, keep: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:

@@ -26,6 +26,8 @@ TOUCHING, MIN_CUT_ROWS = 8, 60
 class Leak:
     columns: list[int]
     how: str
+    # An exact formula with weights of its own may be a noiseless table as well as a leak.
+    doubtful: bool = False
 
 
 def _left_over(x: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
@@ -39,8 +41,8 @@ def _left_over(x: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
     return (missed[kept].mean() / spread if (spread := y[kept].var()) > 0 else 1.0), slopes
 
 
-def _formula(x: np.ndarray, y: np.ndarray) -> list[int] | None:
-    """Columns of which y is a plain sum or difference, or an exact weighted one."""
+def _formula(x: np.ndarray, y: np.ndarray) -> tuple[list[int], bool] | None:
+    """Columns of which y is a plain sum or difference, or an exact weighted one; and whether it is plain."""
     usable = np.flatnonzero(np.isfinite(x).mean(axis=0) >= 0.8)
     rows = np.isfinite(x[:, usable]).all(axis=1)
     if rows.mean() < 0.3:
@@ -56,7 +58,8 @@ def _formula(x: np.ndarray, y: np.ndarray) -> list[int] | None:
         chosen = fewer if fewer and _left_over(x[:, fewer], y)[0] <= ROUNDING else chosen
     share, slopes = _left_over(x[:, chosen], y)
     plain = np.allclose(np.abs(slopes), np.abs(slopes[0]), rtol=0.02)
-    return sorted(usable[chosen].tolist()) if len(chosen) <= MAX_FORMULA_COLUMNS and (plain or share < EXACT) else None
+    holds = len(chosen) <= MAX_FORMULA_COLUMNS and (plain or share < EXACT)
+    return (sorted(usable[chosen].tolist()), plain) if holds else None
 
 
 def _cuts_of(levels: np.ndarray, scale: np.ndarray) -> bool:
@@ -137,7 +140,9 @@ def find_leaks(features: Features, target: Target, candidates: list[int]) -> lis
                 numeric = [column for column in candidates if column not in taken]
                 if (found := _formula(values[:, numeric], scaled_target)) is None:
                     break
+                columns, plain = [numeric[at] for at in found[0]], found[1]
+                said = how if plain else "the target is an exact formula of them"
                 leaks.append(
-                    Leak([numeric[at] for at in found], how if len(found) > 1 else "it is the target on another scale")
+                    Leak(columns, said if len(columns) > 1 else "it is the target on another scale", not plain)
                 )
     return leaks if sum(len(leak.columns) for leak in leaks) < len(candidates) else []

@@ -181,6 +181,12 @@ def diagnose(
             "illustrations": illustrations(examination) if study.allows("pictures of the model", subject, 8) else {},
         }
     )
+    given = {"groups": groups, "time": time, "task": task, "metric": metric, "floor": floor, "time_budget": time_budget}
+    given |= {"drop": drop or None, "keep": keep or None, "audit": audit or None, "test_size": test_size}
+    # Values given per row are the user's data, which stays out of the record.
+    data["options"] = plain(
+        {k: "..." if np.ndim(v) and k in ("groups", "time") else v for k, v in given.items() if v is not None}
+    )
     data["findings"] += plain(budget.findings())
     recipe = make_recipe(intake, study, subject, None if price is None else (base, price))
     return Diagnosis(data, recipe, (X, y, digest(X, y)), None if estimator is None else clone(estimator))

@@ -126,9 +126,9 @@ def take_in(X: Any, y: Any, task: str | None, roles: Roles, test_size: float, se
     aside, odd = audit.odd_cells(dataset, roles.keep, rows[open_rows])
     if len(aside):
         dataset, open_rows = dataset.take(np.delete(np.arange(len(open_rows)), aside)), np.delete(open_rows, aside)
-    leaks = audit.suspected_leaks(dataset)
+    plain_leaks, leaks = audit.suspected_leaks(dataset)
     leaking = [name for leak in leaks for name in leak.columns]
-    removed = [name for name in leaking if name not in roles.keep and name not in roles.selected]
+    removed = [name for name in plain_leaks if name not in roles.keep and name not in roles.selected]
     return Intake(
         dataset.without(removed),
         other_way=dataset if removed else dataset.without(leaking) if leaking else None,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fitdoctor.models.families import is_linear
-from fitdoctor.models.foreign import configured
+from fitdoctor.models.foreign import configured, fit_to_target
 from fitdoctor.tables.features import take, to_pandas
 from fitdoctor.workflow.examination import Examination
 from fitdoctor.workflow.inputs import stream
@@ -125,7 +125,7 @@ def _fitted_at(examination: Examination, rows: np.ndarray, points: np.ndarray) -
         return pd.DataFrame(values, columns=to_pandas(take(dataset.table, rows[:1])).columns)
 
     model = configured(examination.subject.model, {}, examination.study.seed)
-    model.fit(inputs(dataset.features.values[rows]), dataset.target.labels(rows))
+    model = fit_to_target(model, inputs(dataset.features.values[rows]), dataset.target, rows)
     if classes is None:
         return np.asarray(model.predict(inputs(points)), dtype=float).reshape(len(points))
     if hasattr(model, "predict_proba"):

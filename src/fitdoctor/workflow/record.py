@@ -55,7 +55,7 @@ def _tied_with_best(models: Sequence[Tuned], study: Study) -> list[bool]:
     losses = side_by_side(models, study.loss)
     leader = int(losses.cv(study.loss).argmin())
     samples, weights = losses.samples(study.loss)
-    pairs = [pair for pair in all_pairs(samples, weights, study.plan) if leader in (pair.first, pair.second)]
+    pairs = all_pairs(samples, weights, study.plan, with_only=leader)
     beaten = {pair.first + pair.second - leader for pair in pairs if pair.measurable}
     return [position not in beaten for position in range(len(models))]
 

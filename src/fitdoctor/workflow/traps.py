@@ -55,7 +55,7 @@ def _measured_leaks(intake: Intake, examination: Examination) -> list[Finding]:
     removed = [name for name in intake.other_way.names if name not in study.dataset.names]
     ours = examination.subject.corrected(study.loss)
     with_leak, without = (_headline(study, each) for each in ((theirs, ours) if removed else (ours, theirs)))
-    action = "It is still in, so the result below is likely too good."
+    action = "It is still in: if it is unknown at the time of predicting, the result below is too good."
     if removed:
         action = f"Left out {listed(removed)}; if known at the time of predicting, restore with --keep."
     message = f"{leaks[-1].message} The {_headline_name(study)} is {with_leak} with, and {without} without. {action}"
