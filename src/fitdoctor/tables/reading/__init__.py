@@ -1,0 +1,1 @@
+"""From a file to typed columns. `fitdoctor.tables.read` is the way in."""

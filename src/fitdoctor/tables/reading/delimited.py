@@ -1,0 +1,154 @@
+"""Delimited text. Any file can be read row by row; a large and regular one is left to pyarrow, with the same result."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from fitdoctor.errors import InputError
+from fitdoctor.tables.reading import rows
+from fitdoctor.tables.reading.cells import MISSING
+from fitdoctor.tables.reading.context import Batch, Cells, Context
+from fitdoctor.tables.reading.layout import find_layout
+from fitdoctor.tables.reading.plain import EXACT_INTEGERS, may_hold_thousands, plain_numbers
+from fitdoctor.tables.reading.source import Source
+from fitdoctor.tables.reading.splitting import Record, find_separator, records
+
+SAMPLE_LINES = 200
+SAMPLE_CHARACTERS = 2**20
+FAST_FROM_BYTES = 2**18
+MAX_ATTEMPTS = 4
+
+
+class DelimitedText:
+    def __init__(self, source: Source, context: Context) -> None:
+        self.source, self.context = source, context
+        self.encoding = context.encoding or source.encoding()
+        lines, size = [], 0
+        for line in islice(source.lines(self.encoding), SAMPLE_LINES):
+            lines.append(line)
+            size += len(line)
+            if size > SAMPLE_CHARACTERS and len(lines) > 10:
+                break
+        if re.match(r'\s*(\[\s*)?\{\s*"|\s*<(\?xml|!doctype|html)', "".join(lines[:5]), re.I):
+            raise InputError(f"{source.path} holds JSON, XML or HTML, not a table. Save it as CSV.")
+        self.separator = context.form = find_separator(lines)
+        self.sample = list(islice(self._records(), len(lines)))
+        self.layout = find_layout(self.sample, context)
+
+    def _records(self) -> Iterator[Record]:
+        return records(self.source.lines(self.encoding), self.separator)
+
+    def batches(self) -> Iterator[Batch]:
+        return rows.batches(rows.data_rows(self._records(), self.layout, self.context), self.layout.names, self.context)
+
+    def whole(self) -> Batch:
+        if len(self.source.sample) >= FAST_FROM_BYTES and (columns := self._fast_columns()):
+            return Batch(self.layout.names, columns, self._place)
+        return rows.joined(list(self.batches()))
+
+    def _place(self, row: int) -> str:
+        """pyarrow keeps no line numbers, and only messages need them, so they are counted on demand."""
+        data = rows.data_rows(self._records(), self.layout, replace(self.context, findings=[]))
+        return f"line {next(islice(data, row, None), (row + self.layout.first_line, []))[0]}"
+
+    def _fast_columns(self) -> list[Cells] | None:
+        """The columns, or None if any row needs a closer look."""
+        layout = self.layout
+        sample = [row for line, row in self.sample if line >= layout.first_line and row]
+        if self.separator == " " or not sample or any(len(row) != len(layout.names) for row in sample):
+            return None
+        whole_in_sample = {}
+        missing = frozenset(MISSING)
+        for at, column in enumerate(zip(*sample, strict=True)):
+            texts = pa.array([cell for cell in column if cell not in missing], pa.string())
+            if len(texts) and (values := plain_numbers(texts)) is not None and not may_hold_thousands(texts):
+                whole_in_sample[at] = values.dtype.kind == "i"
+        for _ in range(MAX_ATTEMPTS):
+            try:
+                columns = self._parse(set(whole_in_sample))
+            except (pa.ArrowInvalid, UnicodeError) as error:
+                # Text turned up below the sample, in a column of numbers.
+                failed = re.match(r"In CSV column #(\d+)", str(error))
+                if not failed or whole_in_sample.pop(int(failed[1]), None) is None:
+                    return None
+                continue
+            doubtful = [at for at, whole in whole_in_sample.items() if whole and not self._narrow(columns, at)]
+            if not doubtful:
+                return columns if self._is_all_data(columns) else None
+            for at in doubtful:
+                del whole_in_sample[at]
+        return None
+
+    def _parse(self, numeric: set[int]) -> list[Cells]:
+        names = [str(at) for at in range(len(self.layout.names))]
+        types = {name: pa.float64() if at in numeric else pa.large_string() for at, name in enumerate(names)}
+        # Numbers go into buffers that grow in place: joining chunks at the end would double the memory.
+        parts: list[Cells] = [bytearray() if at in numeric else [] for at in range(len(names))]
+        block_size = min(max(2**20, 2**11 * len(names)), 2**26)
+        with pa.input_stream(self.source.path, compression="gzip" if self.source.gzipped else None) as stream:
+            reader = csv.open_csv(
+                stream,
+                csv.ReadOptions(
+                    column_names=names,
+                    skip_rows=self.layout.first_line - 1,
+                    encoding=self.encoding,
+                    block_size=block_size,
+                ),
+                csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
+                csv.ConvertOptions(column_types=types, null_values=MISSING),
+            )
+            for batch in reader:
+                for at, cells in enumerate(batch.columns):
+                    if at in numeric:
+                        parts[at] += cells.to_numpy(zero_copy_only=False).data
+                    else:
+                        parts[at].append(cells)
+        return [
+            np.frombuffer(part) if at in numeric else pa.chunked_array(part, pa.large_string())
+            for at, part in enumerate(parts)
+        ]
+
+    def _narrow(self, columns: list[Cells], at: int) -> bool:
+        """Make integers of a column that began with integers. False if its later cells must be judged as text."""
+        values = columns[at]
+        if (np.abs(values) >= EXACT_INTEGERS).any():
+            return False
+        if (np.floor(values) == values).all():
+            columns[at] = values.astype(np.int64)
+        # Where commas do not separate, a later 1.000 may be a thousand; such a column stays below 1000 as parsed.
+        points_are_decimal = self.separator == "," and self.context.decimal != ","
+        return points_are_decimal or bool((np.abs(values) >= 1000).any())
+
+    def _is_all_data(self, columns: list[Cells]) -> bool:
+        """False if there may be a blank row, a note, a repeated header, or a quote that pyarrow reads otherwise."""
+        present = np.zeros(len(columns[0]), np.int32)
+        swallowed_row = rf"\n(?:[^{self.separator}\n]*[{self.separator}]){{{min(len(columns) - 1, 20)}}}"
+        for cells in columns:
+            if isinstance(cells, np.ndarray):
+                present += ~np.isnan(cells)
+                continue
+            present += pc.greater(pc.binary_length(cells), 0).to_numpy()
+            if _holds(cells, b'"') and pc.any(pc.match_substring_regex(cells, '^ +"')).as_py():
+                return False
+            if _holds(cells, b"\n") and pc.any(pc.match_substring_regex(cells, swallowed_row)).as_py():
+                return False
+        if self.layout.header and not any(isinstance(cells, np.ndarray) for cells in columns):
+            first = pc.utf8_trim_whitespace(columns[0])
+            if pc.any(pc.equal(first, self.layout.header[0])).as_py():
+                return False
+        return bool(present.all() and (len(columns) == 1 or present[-1] > 1 or self._ends_with_value(columns)))
+
+    @staticmethod
+    def _ends_with_value(columns: list[Cells]) -> bool:
+        return any(isinstance(cells, np.ndarray) and not np.isnan(cells[-1]) for cells in columns)
+
+
+def _holds(cells: pa.ChunkedArray, byte: bytes) -> bool:
+    """Searching the raw buffers is far quicker than searching cell by cell."""
+    return any(byte in chunk.buffers()[2].to_pybytes() for chunk in cells.chunks)

@@ -1,0 +1,73 @@
+"""A file's bytes: their format, their size and their text."""
+
+import gzip
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from fitdoctor.errors import InputError
+from fitdoctor.tables.reading import limits
+
+SAMPLE_BYTES = 2**22
+SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
+
+
+class Source:
+    def __init__(self, path: Path) -> None:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is a folder or a pipe, not a file. Give the path of a saved table.")
+        self.path = path
+        with path.open("rb") as file:
+            self.gzipped = file.read(2) == b"\x1f\x8b"
+        with self.open() as file:
+            self.sample = file.read(SAMPLE_BYTES)
+        # Text may start with PAR1 too, but it holds no zero bytes.
+        self.format = SIGNATURES.get(self.sample[:4], "text") if b"\0" in self.sample else "text"
+
+    def open(self) -> io.BufferedReader | gzip.GzipFile:
+        return gzip.open(self.path) if self.gzipped else self.path.open("rb")
+
+    def check_size(self) -> None:
+        if not self.gzipped:
+            limits.check_memory(self.path.stat().st_size)
+            return
+        # The size that a gzip file states wraps around at 4 GB, so count.
+        with self.path.open("rb") as packed, gzip.open(packed) as unpacked:
+            while unpacked.read(SAMPLE_BYTES):
+                limits.check_unpacked(unpacked.tell(), packed.tell())
+
+    def encoding(self) -> str:
+        end = len(self.sample)
+        if end == SAMPLE_BYTES:  # Cut between characters: at an even offset, before an ASCII byte.
+            end = next((at for at in range(end - 2, 0, -2) if self.sample[at] < 0x80), end)
+        match = from_bytes(self.sample[:end], cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+        if match is None:
+            raise self._not_text()
+        return match.encoding
+
+    def lines(self, encoding: str) -> Iterator[str]:
+        with self.open() as file:
+            try:
+                text = io.TextIOWrapper(file, encoding)
+                line = text.readline(limits.MAX_LINE_LENGTH).lstrip("\ufeff")
+                while line:
+                    if "\0" in line:
+                        raise self._not_text()
+                    if len(line) >= limits.MAX_LINE_LENGTH - 1:
+                        raise InputError(f"A line is over {limits.MAX_LINE_LENGTH:,} characters. Keep fewer columns.")
+                    if line != "\x1a":  # DOS programs end a file with this.
+                        yield line
+                    line = text.readline(limits.MAX_LINE_LENGTH)
+            except LookupError as error:
+                raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from error
+            except UnicodeError as error:
+                raise InputError(
+                    f"{self.path} is not {encoding} text throughout. Name its encoding, as in --encoding cp1252."
+                ) from error
+
+    def _not_text(self) -> InputError:
+        return InputError(
+            f"{self.path} is not a text file, a workbook or Parquet. Save it as CSV, or name its --encoding."
+        )

@@ -1,0 +1,142 @@
+"""Columns of numbers, dates or times in a local spelling, judged on their distinct cells."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from fitdoctor.errors import InputError
+from fitdoctor.tables.reading import cells as cell
+from fitdoctor.tables.reading.context import CHOICES, Cells, Context, listed, quoted
+from fitdoctor.tables.reading.plain import EXACT_INTEGERS
+
+DTYPES = {"number": "float64", "date": "datetime64[us]", "time": "timedelta64[us]"}
+# Up to this share of words among values are slips. More make a column of codes.
+STRAY_SHARE = 0.1
+FEW_WORDS = 5
+FEW_LEVELS = 25
+_CODE = re.compile(r"[A-Za-z][A-Za-z./ -]*\d[\d.]*|\d+[A-Za-z]")
+
+
+@dataclass
+class Column:
+    name: str
+    texts: Cells  # Stripped, with null for missing.
+    place: Callable[[int], str]
+
+    def cite(self, text: str) -> str:
+        return f"Column {self.name!r} holds {quoted(text)} on {self.place(pc.index(self.texts, text).as_py())}"
+
+
+class Spelled:
+    """A column's distinct cells, and the readings of them as one kind of value that explain the most cells."""
+
+    def __init__(self, column: Column, kinds: tuple[str, ...], context: Context) -> None:
+        self.column, self.context = column, context
+        tally = pc.value_counts(column.texts.drop_null())
+        counts = dict(zip(tally.field("values").to_pylist(), tally.field("counts").to_pylist(), strict=True))
+        self.placeholders = {text: counts.pop(text) for text in list(counts) if text.lower() in cell.PLACEHOLDERS}
+        self.counts = counts
+        self.kind, self.explained = kinds[0], -1
+        self.readings: dict[str, dict[str, Any]] = {}
+        for kind in kinds:
+            readings = self._readings(kind)
+            scores = {choice: sum(counts[text] for text in reading) for choice, reading in readings.items()}
+            if (best := max(scores.values())) > self.explained:
+                self.kind, self.explained = kind, best
+                self.readings = {choice: readings[choice] for choice, score in scores.items() if score == best}
+            if best == sum(counts.values()):
+                break
+        self.option = "decimal" if self.kind == "number" else "dates"
+        self.values = next(iter(self.readings.values()))
+        self.strays = [text for text in counts if text not in self.values]
+
+    def _readings(self, kind: str) -> dict[str, dict[str, Any]]:
+        def read(parse: Callable[..., Any], *choice: str) -> dict[str, Any]:
+            return {text: value for text in self.counts if (value := parse(text, *choice)) is not None}
+
+        if kind == "time":
+            return {"": read(cell.time_of_day)}
+        parse, option = (cell.number, "decimal") if kind == "number" else (cell.date, "dates")
+        return {choice: read(parse, choice) for choice in CHOICES[option]}
+
+    def holds_values(self) -> bool:
+        """False for words or codes. True also where a few cells are slips, which `refuse_strays` then names."""
+        if not self.values or not self.strays:
+            return bool(self.values)
+        stray_cells = sum(self.counts[text] for text in self.strays)
+        rare = stray_cells <= STRAY_SHARE * (stray_cells + self.explained) or stray_cells == 1 < self.explained
+        few_words = len(self.strays) <= FEW_WORDS
+        if self.kind == "number":
+            whole = all(value.is_integer() for value in self.values.values())
+            levels = whole and len(self.values) <= FEW_LEVELS  # Such as 0, 1, 2, 3+.
+            codes = not few_words and 2 * sum(bool(_CODE.fullmatch(text)) for text in self.strays) > len(self.strays)
+            measured = not levels and len(self.values) > 4 * len(self.strays)
+            slips = not (codes or (levels and stray_cells > FEW_WORDS)) and (rare or (few_words and measured))
+        else:
+            slips = rare and self.kind == "date"
+        if not slips and self.explained >= stray_cells:
+            name, examples = self.column.name, listed([quoted(text) for text in self.strays[:3]])
+            message = f"{name!r} is read as categories: beside {self.kind}s it holds {examples}. If those mean "
+            self.context.report("mixed_column", message + "no value, name them with --missing.", [name])
+        return slips
+
+    def refuse_strays(self) -> None:
+        if self.strays:
+            text = self.strays[0]
+            others = f" (nor {listed([quoted(text) for text in self.strays[1:4]])})" if self.strays[1:] else ""
+            raise InputError(
+                f"{self.column.cite(text)}, which is not a {self.kind} like the rest{others}. "
+                f"Mend the cell, or give --missing={quoted(text)} if it means no value."
+            )
+
+    def witness(self) -> None:
+        if len(self.readings) == 1 and self.kind != "time":
+            self.context.witness(self.option, next(iter(self.readings)))
+
+    def _chosen(self) -> dict[str, Any]:
+        first, *others = self.readings.values()
+        doubtful = [text for other in others for text in first if first[text] != other.get(text)]
+        if not doubtful:
+            return first
+        if choice := self.context.settle(self.option, self._usual(doubtful)):
+            return self.readings[choice]
+        text = doubtful[0]
+        meanings = [str(each.get(text)).removesuffix(".0").removesuffix(" 00:00:00") for each in (first, *others)]
+        options = [f"--{self.option} {choice if self.kind == 'date' else repr(choice)}" for choice in self.readings]
+        raise InputError(
+            f"{self.column.cite(text)}, which may be {' or '.join(meanings)}. Give {' or '.join(options)}."
+        )
+
+    def _usual(self, doubtful: list[str]) -> str | None:
+        """The choice that custom makes, where there is one."""
+        if self.kind == "date":
+            return "day-first" if all(re.match(r"\d+\.", text) for text in doubtful) else None
+        points = all("," not in text for text in doubtful)
+        if not points and all(cell.unit(text) in ("$", "£") for text in doubtful):
+            return "."
+        return "." if points and self.context.form in (",", " ", "parquet") else None
+
+    def converted(self) -> np.ndarray:
+        reading = self._chosen()
+        texts, name = self.column.texts, self.column.name
+        if self.placeholders:
+            shown = listed([quoted(text) for text in self.placeholders])
+            self.context.report("missing_markers", f"In {name!r}, {shown} was read as missing.", [name])
+        if self.kind == "number" and (units := sorted({cell.unit(text) for text in reading} - {""})):
+            if len(units) > 1:
+                raise InputError(f"Column {name!r} mixes {' and '.join(units)}. Convert it to one unit.")
+            self.context.report("units", f"In {name!r}, the sign {units[0]} was dropped from the numbers.", [name])
+        distinct = pc.cast(list(reading), texts.type) if reading else texts[:0]
+        positions = pc.index_in(texts, distinct).fill_null(len(reading)).to_numpy()
+        values = pd.Series([*reading.values(), None], dtype=DTYPES[self.kind]).to_numpy()[positions]
+        if self.kind == "number" and ((np.floor(values) == values) & (np.abs(values) < EXACT_INTEGERS)).all():
+            return values if self._has_decimal_mark() else values.astype(np.int64)
+        return values
+
+    def _has_decimal_mark(self) -> bool:
+        return any(re.search(r"[.,](\d{1,2}|\d{4,})(?![\d.,])", text) for text in self.values)

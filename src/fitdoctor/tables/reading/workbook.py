@@ -1,0 +1,75 @@
+"""Excel workbooks. A sheet's cells are written out as text, so that the rules for text files apply to them."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from datetime import timedelta
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from fitdoctor.errors import InputError, unknown_name
+from fitdoctor.tables.reading import limits, rows
+from fitdoctor.tables.reading.context import Batch, Context, listed, quoted
+from fitdoctor.tables.reading.delimited import SAMPLE_LINES
+from fitdoctor.tables.reading.layout import find_layout
+from fitdoctor.tables.reading.source import Source
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        if cell.is_integer() and abs(cell) < 1e15:
+            return str(int(cell))
+        # A stored 1.234 is in no doubt, and 1.2340 cannot be taken for thousands.
+        return repr(cell) + "0" * (repr(cell)[-4:-3] == ".") * ("e" not in repr(cell))
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(cell.total_seconds(), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    return str(cell).strip()
+
+
+def _sheet_cells(data: io.BytesIO, context: Context) -> list[list[object]]:
+    book = CalamineWorkbook.from_filelike(data)
+    sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    if context.sheet is None:
+        names = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+    elif context.sheet in (names := [each.name for each in sheets]):
+        names = [context.sheet]
+    else:
+        raise unknown_name("sheet", context.sheet, names)
+    used = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+    if not used:
+        return []
+    # A cover or a sheet of notes often comes first.
+    largest = max(sheet.height * sheet.width for sheet in used)
+    chosen = next(sheet for sheet in used if 2 * sheet.height * sheet.width > largest)
+    if others := [quoted(sheet.name) for sheet in used if sheet is not chosen]:
+        context.report("sheet", f"Read the sheet {quoted(chosen.name)}, not {listed(others)}. Choose with --sheet.")
+    return list(map(list, chosen.to_python(skip_empty_area=False)))
+
+
+class Workbook:
+    def __init__(self, source: Source, context: Context) -> None:
+        source.check_size()
+        context.form = "sheet"
+        with source.open() as file:
+            data = io.BytesIO(file.read())
+        try:
+            if source.sample.startswith(b"PK"):
+                members = zipfile.ZipFile(data).infolist()
+                limits.check_unpacked(sum(member.file_size for member in members), data.getbuffer().nbytes)
+            data.seek(0)
+            cells = _sheet_cells(data, context)
+        except (CalamineError, zipfile.BadZipFile) as error:
+            raise InputError(
+                f"{source.path} is not a readable workbook ({error}). Unpack it or remove its password, "
+                "or save it again as xlsx or CSV."
+            ) from error
+        self.context = context
+        self.records = [(line, list(map(_text, row))) for line, row in enumerate(cells, 1)]
+        self.layout = find_layout(self.records[:SAMPLE_LINES], context)
+
+    def batches(self) -> Iterator[Batch]:
+        return rows.batches(rows.data_rows(self.records, self.layout, self.context), self.layout.names, self.context)
+
+    def whole(self) -> Batch:
+        return rows.joined(list(self.batches()))
