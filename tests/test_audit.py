@@ -63,7 +63,12 @@ def test_a_noiseless_formula_is_reported_and_kept(table):
 def test_leaks_of_a_class(table, rng):
     X, y = table
     label = np.where(y > 35, "yes", "no")
-    for column in (np.where(y > 35, "closed", "open"), y, X.b.where((y > 35) ^ (rng.random(400) < 0.02))):
+    for column in (
+        np.where(y > 35, "closed", "open"),
+        y,
+        X.b * (y > 35),
+        X.b.where((y > 35) ^ (rng.random(400) < 0.02)),
+    ):
         assert found(X.assign(p=column), label, "leak") == ["p"]
 
 
@@ -89,7 +94,21 @@ def test_a_leak_leads_the_summary_with_both_losses(table):
     assert "p" in record["features"] and "still in" in record["findings"][0]["message"]
 
 
-@pytest.mark.parametrize("name", ["subject_id", "PatientID", "subject#", "Customer No", "participant", "userid", "id"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "subject_id",
+        "PatientID",
+        "subject#",
+        "Customer No",
+        "participant",
+        "userid",
+        "id",
+        "USUBJID",
+        "hospital_patient_id",
+        "cow_id",
+    ],
+)
 def test_a_repeated_subject_becomes_the_groups(name, table):
     X, y = table
     X = X.assign(**{name: np.arange(400) % 40})
@@ -99,7 +118,9 @@ def test_a_repeated_subject_becomes_the_groups(name, table):
     assert found(X, y, "groups", groups="none") == []
 
 
-@pytest.mark.parametrize("name", ["patient_age", "households", "category_id", "number of users", "humid", "age group"])
+@pytest.mark.parametrize(
+    "name", ["patient_age", "households", "category_id", "number of users", "humid", "age group", "product_id"]
+)
 def test_other_repeated_columns_stay_features(name, table):
     X, y = table
     assert name in intake(X.assign(**{name: np.arange(400) % 40}), y).dataset.names
@@ -119,6 +140,36 @@ def test_copied_rows_stay_together(columns, classes, rng):
     taken = intake(pd.DataFrame(np.vstack([X, X])).assign(row=range(300)), np.tile(y > 0 if classes else y, 2))
     assert "duplicates" in [each.code for each in taken.findings]
     assert set(np.bincount(taken.test_rows % 150)) == {0, 2}
+
+
+def test_a_new_timestamp_hides_no_copy(table):
+    X, y = (pd.concat([each] * 2) for each in table)
+    assert found(X.assign(loaded=pd.date_range("2020", periods=800, freq="h")), y, "duplicates") == [""]
+
+
+def test_whole_number_measurements_are_no_identifiers(table, rng):
+    X, y = (each[:80] for each in table)
+    X = X.assign(air_quality_index=rng.permutation(400)[:80], temperature=range(20, 100), dose=rng.permutation(80))
+    assert found(X, y, "identifier") == []
+
+
+def test_a_trend_in_time_is_no_leak(table):
+    X, y = table
+    X = X.assign(step=np.arange(400.0) / 4, day=pd.date_range("2020", periods=400))
+    assert found(X, y.cumsum(), "leak", time="step") == []
+
+
+def test_extreme_values_that_mark_a_rare_class_stay(table):
+    X, _ = table
+    X.loc[:3, "a"] = [5000, 6000, 7000, 9000]
+    assert intake(X, np.arange(400) < 4).dataset.structure.size == 320
+
+
+def test_a_stray_word_among_numbers_is_refused_and_lists_are_not(table):
+    X, y = table
+    with pytest.raises(fd.InputError, match=r"'a' holds numbers, but also '\?'"):
+        intake(X.assign(a=["?", *map(str, X.a[1:])]), y)
+    assert list(intake(X.assign(tags=[["x"]] * 400), y, drop=["tags"]).dataset.names) == ["a", "b", "c"]
 
 
 def test_doubled_noise_has_no_signal(rng):

@@ -205,6 +205,8 @@ def test_the_folder_records_openings_and_keeps_models(tmp_path, monkeypatch, cap
 
     assert not run("finalize", "run")["untouched"]
     assert [path.read_bytes() for path in Path("run").glob("model-*.fitdoctor")] == [model]
+    run("diagnose", "table.csv", "--target", "y", "--model", "linear", "--out", "run", "--metric", "mae")
+    assert "mae" in run("finalize", "run")["scores"]
     with open("table.csv", "a") as file:
         file.write("1,2\n")
     assert main(["finalize", "run"]) == 2 and "has changed" in capsys.readouterr().err

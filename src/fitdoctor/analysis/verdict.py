@@ -64,8 +64,9 @@ def decompose(evidence: Evidence) -> Decomposition:
     variance = evidence.model.variance(evidence.baseline)
     floor = np.fmin(evidence.reached, evidence.stack.of_halves - evidence.stack.between_halves)
     floor = max(float(floor), evidence.reached / 2)
-    # The model's own variance is no noise either, but it is known too roughly to move the floor far.
-    floor = min(floor, max(evidence.loss - SURE_VARIANCE * variance, MAX_LOWERING * floor))
+    # The model's own variance is no noise either, but a large one is known too roughly to count in full.
+    doubt = min((1 - SURE_VARIANCE) * variance, variance**2 / evidence.loss) if variance > 0 < evidence.loss else 0.0
+    floor = min(floor, max(evidence.loss - variance + doubt, MAX_LOWERING * floor))
     return Decomposition.of(evidence.loss, floor, variance)
 
 

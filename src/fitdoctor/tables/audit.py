@@ -12,6 +12,7 @@ from fitdoctor.errors import InputError
 from fitdoctor.tables import odd_values, roles
 from fitdoctor.tables.copies import copied_patterns
 from fitdoctor.tables.dataset import Dataset
+from fitdoctor.tables.encode import FEW_LEVELS
 from fitdoctor.tables.findings import Finding, listed, rows_text
 from fitdoctor.tables.leaks import find_leaks
 from fitdoctor.tables.target import Target
@@ -19,6 +20,7 @@ from fitdoctor.tables.target import Target
 MIN_ROWS = 8
 MAX_TARGET = 1e60  # intervals take its fourth power
 RARE_CLASS_ROWS = 10
+STRAY_SHARE = 0.25
 
 
 def require_learnable(target: Target, where: str = "") -> None:
@@ -37,6 +39,19 @@ def require_learnable(target: Target, where: str = "") -> None:
         raise InputError(f"Fewer than two classes of {name!r} occur twice{where}. Merge classes, or add rows.")
 
 
+def refuse_broken_numbers(dataset: Dataset, exempt: Collection[str]) -> None:
+    """A few stray words must not turn a column of numbers into categories."""
+    for column, levels in dataset.features.levels.items():
+        words = np.isnan(pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce").to_numpy(float))
+        codes, name = dataset.features.values[:, column], dataset.names[column]
+        stray = np.isin(codes, np.flatnonzero(words))
+        if name not in exempt and (~words).sum() > FEW_LEVELS and 0 < stray.mean() < STRAY_SHARE and words.sum() < 5:
+            raise InputError(
+                f"Column {name!r} holds numbers, but also {levels[int(codes[stray][0])]!r}. Make such cells missing, "
+                "or keep the column as categories with --keep."
+            )
+
+
 def rare_classes(target: Target) -> list[Finding]:
     if target.classes is None:
         return []
@@ -51,7 +66,11 @@ def rare_classes(target: Target) -> list[Finding]:
 
 def with_subjects(dataset: Dataset, keep: Collection[str], selected: Collection[str]) -> tuple[Dataset, list[Finding]]:
     """The dataset grouped by a column that plainly names a repeated subject, if it has one."""
-    column = roles.subject_column(dataset.features, [at for at, name in enumerate(dataset.names) if name not in keep])
+    column = roles.subject_column(
+        dataset.features,
+        [at for at, name in enumerate(dataset.names) if name not in keep],
+        timed=dataset.structure.time is not None,
+    )
     if column is None or len(dataset.names) == 1:
         return dataset, []
     name, codes = dataset.names[column], pd.factorize(dataset.features.values[:, column])[0]
@@ -65,14 +84,21 @@ def with_subjects(dataset: Dataset, keep: Collection[str], selected: Collection[
     ]
 
 
-def with_copies_together(dataset: Dataset) -> tuple[Dataset, list[Finding]]:
-    """The dataset with copied rows as groups. Identifiers are ignored, since a copy often gets a new one."""
-    features, structure = dataset.features, dataset.structure
-    described = [at for at in range(len(features.names)) if not roles.is_identifier(features, at)]
-    columns = [features.values[:, at] for at in described or range(len(features.names))]
+def _copies_in(dataset: Dataset, described: list[int]) -> np.ndarray | None:
+    columns = [dataset.features.values[:, at] for at in described or range(len(dataset.names))]
     # The target has a say only where the features alone cannot tell a copy from chance.
     patterns = copied_patterns(columns) if len(columns) > 2 else None
-    patterns = copied_patterns([*columns, dataset.target.values.astype(float)]) if patterns is None else patterns
+    return copied_patterns([*columns, dataset.target.values.astype(float)]) if patterns is None else patterns
+
+
+def with_copies_together(dataset: Dataset, dropped: Collection[str]) -> tuple[Dataset, list[Finding]]:
+    """The dataset with copied rows as groups. A copy often gets a new identifier or timestamp."""
+    features, structure = dataset.features, dataset.structure
+    described = [at for at in range(len(features.names)) if not roles.is_identifier(features, at)]
+    lasting = [at for at in described if at not in features.dates and features.names[at] not in dropped]
+    patterns = _copies_in(dataset, described)
+    if patterns is None and 0 < len(lasting) < len(described):
+        patterns = _copies_in(dataset, lasting)
     if patterns is None:
         return dataset, []
     size = structure.size
@@ -114,10 +140,13 @@ def useless_columns(
     return left_out, findings
 
 
-def suspected_leaks(dataset: Dataset) -> tuple[list[str], list[Finding]]:
+def suspected_leaks(dataset: Dataset, time: object) -> tuple[list[str], list[Finding]]:
     """The columns to leave out, and a finding for each leak, also the doubtful ones that stay."""
     left_out, findings = [], []
-    for leak in find_leaks(dataset.features, dataset.target, list(range(len(dataset.names)))):
+    # A target that only grows follows the clock, and the clock is known at the time of predicting.
+    clocks = [name for name in dataset.names if (isinstance(time, str) and name == time) or roles.is_clock(name)]
+    candidates = [at for at, name in enumerate(dataset.names) if name not in clocks]
+    for leak in find_leaks(dataset.features, dataset.target, candidates):
         names = [dataset.names[column] for column in leak.columns]
         left_out += names * (not leak.doubtful)
         findings.append(Finding("leak", names, f"Suspected leak in {listed(names)}: {leak.how}.", leads=True))
@@ -133,16 +162,21 @@ def _measured(dataset: Dataset, keep: Collection[str]) -> Iterator[tuple[str, np
     )
 
 
+def _marks_a_class(target: Target, rows: np.ndarray) -> bool:
+    """An extreme value may be just what sets a rare class apart."""
+    return target.classes is not None and np.bincount(target.values)[target.values[rows]].min() <= 10 * len(rows)
+
+
 def odd_cells(dataset: Dataset, keep: Collection[str], positions: np.ndarray) -> tuple[np.ndarray, list[Finding]]:
     """Findings on codes, infinities and entry errors; and the rows to set aside for the last."""
     coded: dict[float, list[str]] = {}
     slips: dict[str, np.ndarray] = {}
-    infinite, findings = [], []
+    infinite, findings, target = [], [], dataset.target
     for name, column in _measured(dataset, keep):
         values = np.ascontiguousarray(column)
         if (code := odd_values.sentinel(values)) is not None:
             coded.setdefault(code, []).append(name)
-        elif len(rows := odd_values.entry_errors(values)):
+        elif len(rows := odd_values.entry_errors(values)) and not _marks_a_class(target, rows):
             slips[name] = rows
         infinite += [name] * bool(np.isinf(values).any())
     for code, names in coded.items():

@@ -75,7 +75,10 @@ def as_dates(column: pd.Series) -> pd.Series | None:
 
 def as_text(column: pd.Series) -> pd.Series:
     """Categories as text, spelled the same whether or not a gap has turned whole numbers into floats."""
-    codes, found = pd.factorize(column)
+    try:
+        codes, found = pd.factorize(column)
+    except TypeError:  # lists and the like
+        codes, found = pd.factorize(column.astype(str))
     texts = [str(int(each)) if isinstance(each, float) and each.is_integer() else str(each).strip() for each in found]
     return pd.Series(np.array([*texts, None], dtype=object)[codes]).replace("", None)
 

@@ -1,6 +1,6 @@
 """Columns that give the target away. A column that merely predicts it well is no leak, so each test is near-exact."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -102,15 +102,18 @@ def _gaps_tell(missing: np.ndarray, y: np.ndarray, regression: bool) -> bool:
     return one_class or any(_errors_left(missing, (y == label).astype(int)) <= GAP_ERRORS for label in np.unique(y))
 
 
-def _gives_away(values: np.ndarray, is_text: bool, y: np.ndarray, regression: bool) -> str | None:
+def _gives_away(values: np.ndarray, is_text: bool, is_date: bool, y: np.ndarray, regression: bool) -> str | None:
     known = np.isfinite(values)
     if _gaps_tell(~known, y, regression):
         return "whether it is filled in gives the target away"
-    if known.sum() < max(MIN_ROWS, len(y) / 2):
+    if is_date or known.sum() < max(MIN_ROWS, len(y) / 2):
         return None
     own, y, distinct = values[known], y[known], len(np.unique(values[known]))
     if not regression:
-        relabelled = distinct <= 3 * len(np.unique(y)) and _errors_left(own, y) <= VALUE_ERRORS
+        levels, counts = np.unique(own, return_counts=True)
+        # A refund that is zero for all who stayed is as telling as a gap.
+        coarse = own if is_text or distinct <= 3 * len(np.unique(y)) else own == levels[counts.argmax()]
+        relabelled = _errors_left(coarse, y) <= VALUE_ERRORS
         return "it is the target in another form" if relabelled or (not is_text and _cuts_of(y, own)) else None
     if distinct <= len(own) / 5 and _cuts_of(own, y):
         return "its values are ranges of the target"
@@ -122,13 +125,13 @@ def _gives_away(values: np.ndarray, is_text: bool, y: np.ndarray, regression: bo
 
 
 def find_leaks(features: Features, target: Target, candidates: list[int]) -> list[Leak]:
-    """Among the candidate columns. If all of them are involved, the table is a formula, not a leak."""
+    """Among the candidate columns. If all columns are involved, the table may just be a formula."""
     rows = np.random.default_rng(0).permutation(len(target.values))[:SAMPLE_ROWS]
     x, y, regression = features.values[rows], target.values[rows], target.classes is None
     leaks = []
     with np.errstate(all="ignore"):
         for column in candidates:
-            if how := _gives_away(x[:, column], column in features.levels, y, regression):
+            if how := _gives_away(x[:, column], column in features.levels, column in features.dates, y, regression):
                 leaks.append(Leak([column], how))
         positive = y > 0
         scales = [(x, y, "the target is their sum or difference")] * regression
@@ -136,7 +139,7 @@ def find_leaks(features: Features, target: Target, candidates: list[int]) -> lis
             scales.append((np.log(x[positive]), np.log(y[positive]), "the target is their product or ratio"))
         for values, scaled_target, how in scales:
             for _ in range(3):
-                taken = {*features.levels, *(column for leak in leaks for column in leak.columns)}
+                taken = {*features.levels, *features.dates, *(column for leak in leaks for column in leak.columns)}
                 numeric = [column for column in candidates if column not in taken]
                 if (found := _formula(values[:, numeric], scaled_target)) is None:
                     break
@@ -145,4 +148,6 @@ def find_leaks(features: Features, target: Target, candidates: list[int]) -> lis
                 leaks.append(
                     Leak(columns, said if len(columns) > 1 else "it is the target on another scale", not plain)
                 )
-    return leaks if sum(len(leak.columns) for leak in leaks) < len(candidates) else []
+    if sum(len(leak.columns) for leak in leaks) < len(features.names):
+        return leaks
+    return [replace(leak, doubtful=True) for leak in leaks if len(features.names) > 1]

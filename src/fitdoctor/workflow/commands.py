@@ -113,9 +113,10 @@ def finalize_folder(out: Path, smallest: bool, as_json: bool) -> str:
         now = own_contender(job.estimator).name, plain(spec.changed_settings(job.estimator))
         if now != (record["model"]["name"], record["model"]["params"]):
             raise InputError(f"The model {source['model']} has changed since its diagnosis. Diagnose it again.")
-    what = [source["digest"], source["target"], run["recipe"]["test_rows"], job.option["features"]]
+    rows = {name: run["recipe"][name] for name in ("test_rows", "test_groups", "unused_rows")}
+    what = [source["digest"], source["target"], source["reading"], rows, job.option, record["model"]["params"]]
     key = hashlib.sha256(
-        json.dumps([*what, job.option["model"] or record["model"]["params"], job.option["name"]]).encode()
+        json.dumps([*what, record["task"], record["plan"]["seed"], record["scores"]]).encode()
     ).hexdigest()
     opening = next((each for each in openings if each["key"] == key), None)
     if opening is None:

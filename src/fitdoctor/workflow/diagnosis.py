@@ -40,7 +40,7 @@ from fitdoctor.workflow.study import Study, Tuned
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# By table, the model for which this process first opened its test rows.
+# By target, whatever the columns, the model for which this process first opened its test rows.
 _FIRST_OPENED: dict[str, str] = {}
 
 
@@ -69,7 +69,7 @@ class Diagnosis:
                 raise InputError("X or y has changed since the diagnosis. Diagnose them again.")
             job = Finalizer(X, y, self._record, self.recipe, smallest, self._estimator)
             this = repr([job.option["model"] or self._estimator, job.option["features"], self._record["plan"]["seed"]])
-            first = _FIRST_OPENED.setdefault(before, this) if self.recipe["test_rows"] else this
+            first = _FIRST_OPENED.setdefault(digest(np.zeros(len(X)), y), this) if self.recipe["test_rows"] else this
             self._finals[smallest] = Final(job.refit(), job.score(untouched=first == this))
         return self._finals[smallest]
 

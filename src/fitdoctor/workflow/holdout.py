@@ -89,10 +89,11 @@ def _structured(table: Any, y: Any, task: str | None, roles: Roles, rows: np.nda
     whole = make_dataset(table, y, task, None if declined else roles.groups, roles.time, rows, roles.selected)
     whole = whole.with_classes_in_order_of_appearance()
     audit.require_learnable(whole.target)
+    audit.refuse_broken_numbers(whole, {*roles.drop, *roles.keep, *roles.audit, *roles.selected})
     subjects: list[Finding] = []
     if roles.groups is None:
         whole, subjects = audit.with_subjects(whole, roles.keep, roles.selected)
-    whole, copies = audit.with_copies_together(whole)
+    whole, copies = audit.with_copies_together(whole, roles.drop)
     return whole, subjects + copies + audit.rare_classes(whole.target)
 
 
@@ -126,12 +127,12 @@ def take_in(X: Any, y: Any, task: str | None, roles: Roles, test_size: float, se
     aside, odd = audit.odd_cells(dataset, roles.keep, rows[open_rows])
     if len(aside):
         dataset, open_rows = dataset.take(np.delete(np.arange(len(open_rows)), aside)), np.delete(open_rows, aside)
-    plain_leaks, leaks = audit.suspected_leaks(dataset)
+    plain_leaks, leaks = audit.suspected_leaks(dataset, roles.time)
     leaking = [name for leak in leaks for name in leak.columns]
     removed = [name for name in plain_leaks if name not in roles.keep and name not in roles.selected]
     return Intake(
         dataset.without(removed),
-        other_way=dataset if removed else dataset.without(leaking) if leaking else None,
+        other_way=dataset if removed else dataset.without(leaking) if 0 < len(leaking) < len(dataset.names) else None,
         audited=Features.of(take(table, rows[open_rows], audited)) if audited else None,
         open_rows=rows[open_rows],
         unused_rows=np.delete(np.arange(len(table)), rows[np.concatenate([open_rows, test])]),
