@@ -8,10 +8,10 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
 
 from fitdoctor.errors import InputError
 from fitdoctor.tables.reading import rows
+from fitdoctor.tables.reading.blocks import parse_columns
 from fitdoctor.tables.reading.cells import MISSING
 from fitdoctor.tables.reading.context import Batch, Cells, Context
 from fitdoctor.tables.reading.layout import find_layout
@@ -61,7 +61,8 @@ class DelimitedText:
         """The columns, or None if any row needs a closer look."""
         layout = self.layout
         sample = [row for line, row in self.sample if line >= layout.first_line and row]
-        if self.separator == " " or not sample or any(len(row) != len(layout.names) for row in sample):
+        cuts_at_bytes = self.separator != " " and "\n".encode(self.encoding) == b"\n"
+        if not cuts_at_bytes or not sample or any(len(row) != len(layout.names) for row in sample):
             return None
         whole_in_sample = {}
         missing = frozenset(MISSING)
@@ -71,7 +72,7 @@ class DelimitedText:
                 whole_in_sample[at] = values.dtype.kind == "i"
         for _ in range(MAX_ATTEMPTS):
             try:
-                columns = self._parse(set(whole_in_sample))
+                columns = parse_columns(self.source, self.encoding, self.separator, layout, set(whole_in_sample))
             except (pa.ArrowInvalid, UnicodeError) as error:
                 # Text turned up below the sample, in a column of numbers.
                 failed = re.match(r"In CSV column #(\d+)", str(error))
@@ -84,35 +85,6 @@ class DelimitedText:
             for at in doubtful:
                 del whole_in_sample[at]
         return None
-
-    def _parse(self, numeric: set[int]) -> list[Cells]:
-        names = [str(at) for at in range(len(self.layout.names))]
-        types = {name: pa.float64() if at in numeric else pa.large_string() for at, name in enumerate(names)}
-        # Numbers go into buffers that grow in place: joining chunks at the end would double the memory.
-        parts: list[Cells] = [bytearray() if at in numeric else [] for at in range(len(names))]
-        block_size = min(max(2**20, 2**11 * len(names)), 2**26)
-        with pa.input_stream(self.source.path, compression="gzip" if self.source.gzipped else None) as stream:
-            reader = csv.open_csv(
-                stream,
-                csv.ReadOptions(
-                    column_names=names,
-                    skip_rows=self.layout.first_line - 1,
-                    encoding=self.encoding,
-                    block_size=block_size,
-                ),
-                csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
-                csv.ConvertOptions(column_types=types, null_values=MISSING),
-            )
-            for batch in reader:
-                for at, cells in enumerate(batch.columns):
-                    if at in numeric:
-                        parts[at] += cells.to_numpy(zero_copy_only=False).data
-                    else:
-                        parts[at].append(cells)
-        return [
-            np.frombuffer(part) if at in numeric else pa.chunked_array(part, pa.large_string())
-            for at, part in enumerate(parts)
-        ]
 
     def _narrow(self, columns: list[Cells], at: int) -> bool:
         """Make integers of a column that began with integers. False if its later cells must be judged as text."""

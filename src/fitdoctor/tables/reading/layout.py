@@ -179,4 +179,6 @@ def find_layout(sample: list[Record], context: Context) -> Layout:
 
 
 def _is_units(row: list[str], body: _Body) -> bool:
-    return len(body.valued) > 1 and len(row) == body.width and body.is_labels(row)
+    """Words, and no values, above the columns of values. A lone word counts only if the row holds nothing else."""
+    words, values = body.words_and_values(row)
+    return len(body.valued) > 1 and len(row) == body.width and not values and (words > 1 or words == filled(row) == 1)

@@ -1,5 +1,7 @@
 """Columns of plainly written numbers or dates, which need no work cell by cell."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -31,10 +33,11 @@ def plain_numbers(texts: Cells) -> np.ndarray | None:
 
 def may_hold_thousands(texts: Cells) -> bool:
     """Whether the column has points, and all of them could be thousands marks, as in 1.234."""
-    for some in (texts[:20], texts):
-        if pc.any(pc.invert(pc.match_substring_regex(some, _FITS_THOUSANDS))).as_py():
-            return False
-    return bool(pc.any(pc.match_substring(texts, ".")).as_py())
+    # Most columns are cleared by their first cells, without the cost of pyarrow compiling the pattern.
+    if any(text and not re.match(_FITS_THOUSANDS, text) for text in texts[:20].to_pylist()):
+        return False
+    fits = pc.all(pc.match_substring_regex(texts, _FITS_THOUSANDS)).as_py()
+    return bool(fits and pc.any(pc.match_substring(texts, ".")).as_py())
 
 
 def plain_dates(texts: Cells) -> np.ndarray | None:

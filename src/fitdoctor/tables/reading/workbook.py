@@ -1,6 +1,8 @@
 """Excel workbooks. A sheet's cells are written out as text, so that the rules for text files apply to them."""
 
 import io
+import re
+import warnings
 import zipfile
 from collections.abc import Iterator
 from datetime import timedelta
@@ -13,6 +15,8 @@ from fitdoctor.tables.reading.context import Batch, Context, listed, quoted
 from fitdoctor.tables.reading.delimited import SAMPLE_LINES
 from fitdoctor.tables.reading.layout import find_layout
 from fitdoctor.tables.reading.source import Source
+
+BYTES_PER_CELL = 100
 
 
 def _text(cell: object) -> str:
@@ -27,6 +31,23 @@ def _text(cell: object) -> str:
     return str(cell).strip()
 
 
+def _check_size(data: io.BytesIO) -> None:
+    """calamine fills the whole rectangle around a sheet's cells, and ends the process if that does not fit."""
+    archive = zipfile.ZipFile(data)
+    limits.check_unpacked(sum(member.file_size for member in archive.infolist()), data.getbuffer().nbytes)
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/sheet"):
+            with archive.open(name) as sheet:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', sheet.read(4096))
+            if corner:
+                columns = sum((letter - ord("@")) * 26**place for place, letter in enumerate(corner[1][::-1]))
+                if BYTES_PER_CELL * columns * int(corner[2]) > limits.memory_bytes():
+                    raise InputError(
+                        f"A sheet reaches cell {(corner[1] + corner[2]).decode()}, too far to fit in memory. "
+                        "Delete its unused rows and columns, or save it as CSV."
+                    )
+
+
 def _sheet_cells(data: io.BytesIO, context: Context) -> list[list[object]]:
     book = CalamineWorkbook.from_filelike(data)
     sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
@@ -36,7 +57,9 @@ def _sheet_cells(data: io.BytesIO, context: Context) -> list[list[object]]:
         names = [context.sheet]
     else:
         raise unknown_name("sheet", context.sheet, names)
-    used = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+    with warnings.catch_warnings():  # About merged cells, unused here; older releases lack the option it asks for.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        used = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
     if not used:
         return []
     # A cover or a sheet of notes often comes first.
@@ -55,11 +78,10 @@ class Workbook:
             data = io.BytesIO(file.read())
         try:
             if source.sample.startswith(b"PK"):
-                members = zipfile.ZipFile(data).infolist()
-                limits.check_unpacked(sum(member.file_size for member in members), data.getbuffer().nbytes)
+                _check_size(data)
             data.seek(0)
             cells = _sheet_cells(data, context)
-        except (CalamineError, zipfile.BadZipFile) as error:
+        except (CalamineError, zipfile.BadZipFile, RuntimeError) as error:
             raise InputError(
                 f"{source.path} is not a readable workbook ({error}). Unpack it or remove its password, "
                 "or save it again as xlsx or CSV."
