@@ -62,7 +62,7 @@ SAME_TABLE = {
     "titles": ("Sales, by city\nMarch\n\n" + CLEAN, ["skipped_rows"]),
     "padded titles": ("Sales,,\nYear:,2024,\n,,\n" + CLEAN, ["skipped_rows"]),
     "units row": (CLEAN.replace("units\n", "units\n,EUR,pieces\n"), ["skipped_rows"]),
-    "one unit": (CLEAN.replace("units\n", "units\n,$,\n"), ["skipped_rows"]),
+    "one unit": (CLEAN.replace("units\n", "units\n,$,-\n"), ["skipped_rows"]),
     "blank rows": (CLEAN.replace("Lima", ",,\n\nLima"), ["skipped_rows"]),
     "footnote": (CLEAN + "Source: the shop,,\n", ["skipped_rows"]),
     "repeated header": (CLEAN.replace("Lima", "city,price,units\nLima"), ["skipped_rows"]),

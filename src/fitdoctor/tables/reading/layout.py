@@ -181,4 +181,5 @@ def find_layout(sample: list[Record], context: Context) -> Layout:
 def _is_units(row: list[str], body: _Body) -> bool:
     """Words, and no values, above the columns of values. A lone word counts only if the row holds nothing else."""
     words, values = body.words_and_values(row)
-    return len(body.valued) > 1 and len(row) == body.width and not values and (words > 1 or words == filled(row) == 1)
+    alone = words == sum(cell.lower() not in body.blanks for cell in row) == 1
+    return len(body.valued) > 1 and len(row) == body.width and not values and (words > 1 or alone)
