@@ -1,19 +1,33 @@
 """A regression diagnosis's families, grids, folds and curve, written plainly with scikit-learn.
 
-It is a little less than a diagnosis: its Gaussian process has fixed length scales, and it leaves out the stack,
-the stability selection and the sparsity curve.
+It is a little less than a diagnosis: it leaves out the stack, the stability selection and the sparsity curve.
 """
 
 import warnings
 
 import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 from sklearn.linear_model import ElasticNet, Ridge, RidgeCV
 from sklearn.model_selection import GridSearchCV, RepeatedKFold, learning_curve
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, SplineTransformer, StandardScaler
+
+
+class SampledProcess(RegressorMixin, BaseEstimator):
+    """A Gaussian process with a length scale per column, learned on as many rows as fitdoctor's is."""
+
+    def fit(self, x, y):
+        kernel = ConstantKernel() * RBF(np.full(x.shape[1], np.sqrt(x.shape[1]))) + WhiteKernel(0.2)
+        learned = GaussianProcessRegressor(kernel, normalize_y=True).fit(x[:380], y[:380]).kernel_
+        self.process_ = GaussianProcessRegressor(learned, normalize_y=True, optimizer=None).fit(x, y)
+        return self
+
+    def predict(self, x):
+        return self.process_.predict(x)
 
 
 def plain_study(x, y):
@@ -28,7 +42,7 @@ def plain_study(x, y):
             degrees | {"elasticnet__l1_ratio": [0.5, 1], "elasticnet__alpha": y.std() * np.logspace(-4, 0.5, 19)},
         ),
         ([SplineTransformer(n_knots=12), RidgeCV(np.logspace(-4, 3, 15))], {}),
-        ([StandardScaler(), GaussianProcessRegressor(alpha=0.2, normalize_y=True, optimizer=None)], {}),
+        ([StandardScaler(), SampledProcess()], {}),
         (
             [HistGradientBoostingRegressor(early_stopping=False, min_samples_leaf=8)],
             {

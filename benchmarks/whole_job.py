@@ -1,6 +1,6 @@
 """Every public function and command, on inputs of five shapes, with peak memory and each stage's share (Unix).
 
-python benchmarks/whole_job.py [functions|commands|baseline|million] [--tables FOLDER]
+python benchmarks/whole_job.py [functions|commands|predicting|baseline|million] [--tables FOLDER]
 """
 
 import argparse
@@ -120,6 +120,12 @@ def commands(tables):
             else:
                 print_row(f"finalize {name}", *command("finalize", out))
                 print_row(f"diagnose {name} --time-budget 8", *command(*arguments, "--time-budget", 8))
+
+
+def predicting(_):
+    print_header("Command", "Seconds", "Peak GiB")
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch)
         X, y = make_table(1_000_000, 10, 0, 0)
         X.round(4).to_csv(out / "new.csv", index=False)
         fd.save(fd.diagnose(X[:500], y[:500], "ridge").finalize().model, out / "linear")
@@ -154,7 +160,7 @@ def baseline(_):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["functions", "commands", "baseline", "million"])
+    parser.add_argument("parts", nargs="*", default=["functions", "commands", "predicting", "baseline", "million"])
     parser.add_argument("--tables", type=Path, help="a folder with concrete.csv, diamonds.csv and penguins.csv")
     options = parser.parse_args()
     for part in options.parts:

@@ -210,3 +210,19 @@ def test_the_folder_records_openings_and_keeps_models(tmp_path, monkeypatch, cap
     with open("table.csv", "a") as file:
         file.write("1,2\n")
     assert main(["finalize", "run"]) == 2 and "has changed" in capsys.readouterr().err
+
+
+def test_times_truths_and_a_large_file_with_a_late_oddity_predict_as_in_the_library(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"at": [f"{hour:02}:30" for hour in rng.integers(24, size=300_000)], "x": rng.normal(size=300_000)}
+    )
+    X["open"] = rng.choice(["true", "false", ""], len(X))
+    lines = X.to_csv(index=False, lineterminator="\n").splitlines(keepends=True)
+    # A blank line in the last block sends it, and it alone, down the careful path.
+    (tmp_path / "new.csv").write_text("".join([*lines[:-5], "\n", *lines[-5:]]))
+    table = fd.read_table(tmp_path / "new.csv")
+    model = fd.TableModel(fd.LinearRegressor(alpha=0.1)).fit(table, X.x + table["at"].dt.seconds / 3600)
+    fd.save(model, tmp_path / "model")
+    assert main(["predict", str(tmp_path / "model"), str(tmp_path / "new.csv")]) == 0
+    np.testing.assert_allclose(pd.read_csv(io.StringIO(capsys.readouterr().out)).prediction, model.predict(table))

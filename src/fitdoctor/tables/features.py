@@ -107,6 +107,7 @@ class Features:
     values: np.ndarray
     levels: Mapping[int, Sequence[str]]
     dates: Sequence[int] = ()  # held as days since 1970
+    durations: Sequence[int] = ()  # and times of day, held as days
 
     @classmethod
     def of(cls, table: Any) -> "Features":
@@ -125,7 +126,8 @@ class Features:
                 codes, found = pd.factorize(as_text(column), sort=True)
                 numbers, levels[position] = np.where(codes < 0, np.nan, codes), list(found)
             values[:, position] = numbers
-        return cls(names, values, levels, dates)
+        durations = [at for at, dtype in enumerate(frame.dtypes) if types.is_timedelta64_dtype(dtype)]
+        return cls(names, values, levels, dates, durations)
 
     @cached_property
     def numeric(self) -> list[int]:

@@ -18,7 +18,7 @@ FAR = 0.5
 @dataclass(frozen=True)
 class Column:
     name: str
-    kind: str  # number, date or text
+    kind: str  # number, date, time or text
     position: int  # in the training table, for arrays without names
     levels: tuple[str, ...] = ()
     low: float = 0.0
@@ -59,7 +59,8 @@ class Schema:
                 continue
             known = features.values[np.isfinite(features.values[:, at]), at]
             ends = map(float, (known.min(), known.max()) if len(known) else (0, 0))
-            columns.append(Column(name, "date" if at in features.dates else "number", place[name], (), *ends))
+            kind = "date" if at in features.dates else "time" if at in features.durations else "number"
+            columns.append(Column(name, kind, place[name], (), *ends))
         return cls(tuple(columns), len(all_names))
 
     def names(self, kind: str | None = None) -> list[str]:

@@ -175,7 +175,11 @@ def predict_file(model: Path, table: Path, out: Path | None, reading: dict[str, 
         refuse_to_overwrite(out, model, table)
     schema, fallback = fitted.schema, dict(fitted.conventions)
     reading = reading | {"missing": [*reading.get("missing", ()), *fallback.pop("missing", ())]}
-    reading |= {"numbers": schema.names("number"), "texts": schema.names("text"), "date_columns": schema.names("date")}
+    reading |= {
+        "numbers": schema.names("number"),
+        "texts": schema.names("text"),
+        "date_columns": schema.names("date") + schema.names("time"),
+    }
     surprises: Counter[tuple[str, str]] = Counter()
     done = 0
     with nullcontext(sys.stdout.buffer) if out is None else replacing(out) as file:

@@ -1,7 +1,7 @@
 """Parsing a large text file with pyarrow, a few blocks at a time, in little more memory than the result takes."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
@@ -32,20 +32,43 @@ def _blocks(source: Source, size: int) -> Iterator[bytes]:
             yield b"".join(pieces)
 
 
-def parse_columns(source: Source, encoding: str, separator: str, layout: Layout, numeric: set[int]) -> list[Cells]:
-    """Floats for the columns in `numeric`, and text for the others. Raises ArrowInvalid where the file disagrees."""
-    names = [str(at) for at in range(len(layout.names))]
+def _parser(encoding: str, separator: str, width: int, numeric: set[int]) -> Callable[[bytes, int], pa.Table]:
+    """From a block, and how many of its lines to skip, to its columns."""
+    names = [str(at) for at in range(width)]
     types = {name: pa.float64() if at in numeric else pa.large_string() for at, name in enumerate(names)}
     splitting = csv.ParseOptions(delimiter=separator, newlines_in_values=True)
     converting = csv.ConvertOptions(column_types=types, null_values=MISSING)
-    # Numbers go into buffers that grow in place: joining chunks at the end would double the memory.
-    parts: list[Cells] = [bytearray() if at in numeric else [] for at in range(len(names))]
 
     def parse(block: bytes, skipped: int) -> pa.Table:
         reading = csv.ReadOptions(
             column_names=names, skip_rows=skipped, encoding=encoding, block_size=len(block) + 1, use_threads=False
         )
         return csv.read_csv(pa.BufferReader(block), reading, splitting, converting)
+
+    return parse
+
+
+def regular_blocks(source: Source, encoding: str, separator: str, layout: Layout) -> Iterator[list[Cells] | None]:
+    """Each block's columns as text, while every line is one whole row. None ends them if one is not."""
+    parse, skipped = _parser(encoding, separator, len(layout.names), set()), layout.first_line - 1
+    for block in _blocks(source, 2 * BLOCK_BYTES):
+        try:
+            table = parse(block, skipped)
+        except (pa.ArrowInvalid, UnicodeError):
+            table = None
+        if table is None or len(table) != block.count(b"\n") + (not block.endswith(b"\n")) - skipped or not len(table):
+            yield None
+            return
+        yield table.columns
+        skipped = 0
+
+
+def parse_columns(source: Source, encoding: str, separator: str, layout: Layout, numeric: set[int]) -> list[Cells]:
+    """Floats for the columns in `numeric`, and text for the others. Raises ArrowInvalid where the file disagrees."""
+    names = layout.names
+    parse = _parser(encoding, separator, len(names), numeric)
+    # Numbers go into buffers that grow in place: joining chunks at the end would double the memory.
+    parts: list[Cells] = [bytearray() if at in numeric else [] for at in range(len(names))]
 
     def keep(table: pa.Table) -> None:
         for at, cells in enumerate(table.columns):

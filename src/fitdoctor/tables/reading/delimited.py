@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from fitdoctor.errors import InputError
 from fitdoctor.tables.reading import rows
-from fitdoctor.tables.reading.blocks import parse_columns
+from fitdoctor.tables.reading.blocks import parse_columns, regular_blocks
 from fitdoctor.tables.reading.cells import MISSING
 from fitdoctor.tables.reading.context import Batch, Cells, Context
 from fitdoctor.tables.reading.layout import find_layout
@@ -45,7 +46,24 @@ class DelimitedText:
         return records(self.source.lines(self.encoding), self.separator)
 
     def batches(self) -> Iterator[Batch]:
-        return rows.batches(rows.data_rows(self._records(), self.layout, self.context), self.layout.names, self.context)
+        """Regular blocks are left to pyarrow. From the first that is not, the rest is read row by row."""
+        line = self.layout.first_line
+        if self.context.predicting and len(self.source.sample) >= FAST_FROM_BYTES and self._regular_sample():
+            for columns in regular_blocks(self.source, self.encoding, self.separator, self.layout):
+                if columns is None or not self._is_all_data(columns):
+                    break
+                yield Batch(self.layout.names, columns, partial(_line_text, line))
+                line += len(columns[0])
+            else:
+                return
+        data = rows.data_rows(self._records(), replace(self.layout, first_line=line), self.context)
+        yield from rows.batches(data, self.layout.names, self.context)
+
+    def _regular_sample(self) -> list[list[str]] | None:
+        """The sample's rows of data, if pyarrow would split them as they were split here."""
+        sample = [row for line, row in self.sample if line >= self.layout.first_line and row]
+        cuts_at_bytes = self.separator != " " and "\n".encode(self.encoding) == b"\n"
+        return sample if cuts_at_bytes and all(len(row) == len(self.layout.names) for row in sample) else None
 
     def whole(self) -> Batch:
         if len(self.source.sample) >= FAST_FROM_BYTES and (columns := self._fast_columns()):
@@ -60,9 +78,7 @@ class DelimitedText:
     def _fast_columns(self) -> list[Cells] | None:
         """The columns, or None if any row needs a closer look."""
         layout = self.layout
-        sample = [row for line, row in self.sample if line >= layout.first_line and row]
-        cuts_at_bytes = self.separator != " " and "\n".encode(self.encoding) == b"\n"
-        if not cuts_at_bytes or not sample or any(len(row) != len(layout.names) for row in sample):
+        if not (sample := self._regular_sample()):
             return None
         whole_in_sample = {}
         missing = frozenset(MISSING)
@@ -119,6 +135,10 @@ class DelimitedText:
     @staticmethod
     def _ends_with_value(columns: list[Cells]) -> bool:
         return any(isinstance(cells, np.ndarray) and not np.isnan(cells[-1]) for cells in columns)
+
+
+def _line_text(first_line: int, row: int) -> str:
+    return f"line {first_line + row}"
 
 
 def _holds(cells: pa.ChunkedArray, byte: bytes) -> bool:
