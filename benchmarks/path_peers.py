@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 # After this long, the remaining folds are taken to cost as much as those that ran.
-ENOUGH_SECONDS = 3.0
+ENOUGH_SECONDS = 2.0
 
 
 def centred(solve):
@@ -88,7 +88,8 @@ def main(peer, problem_file, result_file):
     problem, fit = np.load(problem_file), globals()[peer]
     x, y, alphas, l1_ratio, folds = (problem[name] for name in ("x", "y", "alphas", "l1_ratio", "folds"))
     warnings.simplefilter("ignore")
-    fit(x[:100, :5], y[:100], alphas[:2], float(l1_ratio))  # imports and compilation
+    some = np.argsort(y)[:: max(1, len(y) // 400)]
+    fit(x[some, :5], y[some], alphas[:2], float(l1_ratio))  # imports and compilation
     times, first = [], None
     with threadpool_limits(1):
         while len(times) <= folds.max() and sum(times) < ENOUGH_SECONDS:

@@ -104,8 +104,9 @@ def compare(python, name, l1_ratio, x, y):
     def job():
         return fd.tune(kind(l1_ratio=l1_ratio), x, y, {"alpha": alphas}, cv=cv, n_jobs=1)
 
+    some = np.argsort(y)[:: max(1, len(y) // 100)]
     for columns in (3, 200):  # compilation, for tall and for wide
-        fd.tune(kind(l1_ratio=l1_ratio), x[:100, :columns], y[:100], {"alpha": alphas[:3]}, cv=2)
+        fd.tune(kind(l1_ratio=l1_ratio), x[some, :columns], y[some], {"alpha": alphas[:3]}, cv=2)
     ours, tuning = timed(job)
     assert set(tuning.table.status) == {"ok"}
     tracemalloc.start()

@@ -168,7 +168,7 @@ def predict(model: Path, table: Path, /, *, out: Path | None = None, reading: Re
     out
         The file to write, in place of standard output.
     """
-    from fitdoctor.workflow.commands import predict_file
+    from fitdoctor.workflow.predicting import predict_file
 
     for note in predict_file(model, table, out, _reading_options(reading)):
         print(f"fitdoctor: {note}", file=sys.stderr)

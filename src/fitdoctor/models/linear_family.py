@@ -44,7 +44,7 @@ class LinearFamily:
     def __init__(self, model: LinearModel, candidates: Sequence[Settings], dataset: Dataset) -> None:
         self.candidates, self.y, self.features = candidates, dataset.target.values, dataset.features
         self.dataset = dataset
-        self.classes = None if dataset.target.classes is None else len(dataset.target.classes)
+        self.classes = dataset.class_count
         members: dict[tuple[int, float, bool], dict[int, float]] = defaultdict(dict)
         defaults = model.get_params()
         for candidate, changes in enumerate(candidates):

@@ -82,7 +82,7 @@ class NativeFamily:
     def __init__(self, model: NativeModel, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> None:
         self.model, self.candidates, self.dataset, self.seed = model, candidates, dataset, seed
         self.y, self.features = dataset.target.values, dataset.features
-        self.classes = None if dataset.target.classes is None else len(dataset.target.classes)
+        self.classes = dataset.class_count
         for settings in candidates:
             configured(model, settings).check_settings()
 

@@ -19,6 +19,7 @@ from fitdoctor.tables.dataset import Dataset, make_dataset
 from fitdoctor.tables.encode import Encoder
 from fitdoctor.tables.features import Features
 from fitdoctor.tables.schema import Column, Schema, surprises_text
+from fitdoctor.tables.target import label_order
 
 
 class UnfamiliarInputWarning(UserWarning):
@@ -71,16 +72,11 @@ class Fitted:
                 f"{features.names[unfilled[0]]!r} has a missing cell, and this model has no way to fill it."
             )
         outputs = self.predictor(self.encoder.encode(features))
-        return outputs if self.labels is None else outputs[:, self._sorting]
-
-    @property
-    def _sorting(self) -> list[int]:
-        labels = self.labels or ()
-        return sorted(range(len(labels)), key=lambda at: (isinstance(labels[at], str), labels[at]))
+        return outputs if self.labels is None else outputs[:, label_order(self.labels)]
 
     @property
     def classes(self) -> np.ndarray:
-        labels = [(self.labels or ())[at] for at in self._sorting]
+        labels = [(self.labels or ())[at] for at in label_order(self.labels or ())]
         return np.array(labels, dtype=object if any(isinstance(label, str) for label in labels) else None)
 
 

@@ -50,6 +50,10 @@ class Dataset:
         """Learned on these rows, or on all."""
         return Encoder.learn(self.features, np.arange(self.structure.size) if rows is None else rows, self.target)
 
+    @property
+    def class_count(self) -> int | None:
+        return None if self.target.classes is None else len(self.target.classes)
+
     def with_classes_in_order_of_appearance(self) -> "Dataset":
         """So that how the labels are spelled, and so sorted, changes no result."""
         if self.target.classes is None:

@@ -63,6 +63,11 @@ def _infer_task(column: pd.Series) -> str:
     return "regression" if tapers and not said & CLASS_WORDS else "classification"
 
 
+def label_order(labels: Sequence[Any]) -> list[int]:
+    """The positions of the labels, sorted as users see them: numbers, then text."""
+    return sorted(range(len(labels)), key=lambda at: (isinstance(labels[at], str), labels[at]))
+
+
 def _one_spelling(column: pd.Series) -> tuple[pd.Series, list[str]]:
     """Text labels that differ only in case or spaces, all in their commonest spelling; and those that were changed."""
     spellings: dict[str, str] = {}

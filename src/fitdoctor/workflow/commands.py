@@ -1,39 +1,33 @@
-"""The command line's jobs, on files and run folders. Each returns the text to print."""
+"""The diagnose and finalize commands, on files and run folders. Each returns the text to print."""
 
 import hashlib
 import json
-import sys
-from collections import Counter
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 
 from fitdoctor.errors import InputError
 from fitdoctor.models import spec
-from fitdoctor.models.table_model import Fitted, TableModel
+from fitdoctor.models.table_model import TableModel
+from fitdoctor.report.page import render
 from fitdoctor.report.summary import final_summary
 from fitdoctor.report.wording import printable
 from fitdoctor.solvers.first_run import minding_first_run
 from fitdoctor.storage import model_file
-from fitdoctor.storage.files import json_text, refuse_to_overwrite, replacing, write_files
+from fitdoctor.storage.files import json_text, write_files
 from fitdoctor.storage.run_folder import RunFolder
 from fitdoctor.sweep.cluster import connected
 from fitdoctor.tables.dataset import column_position
-from fitdoctor.tables.read import read_chunks, read_table
-from fitdoctor.tables.schema import surprises_text
+from fitdoctor.tables.read import read_table
 from fitdoctor.workflow.diagnosis import diagnose
 from fitdoctor.workflow.examination import own_contender
 from fitdoctor.workflow.finalizing import Finalizer
 from fitdoctor.workflow.results import plain
 
 DEMO_TARGET = "progression"
-INTERVAL_PERCENT = 90
 
 
 def _read(source: dict[str, Any]) -> tuple[pd.DataFrame, pd.Series]:
@@ -59,8 +53,6 @@ def _file_digest(path: Path | str | None) -> str:
 
 
 def _page(run: dict[str, Any], final: dict[str, Any] | None = None) -> str:
-    from fitdoctor.report.page import render  # predicting should not wait for matplotlib
-
     return render(run["diagnosis"], final, run["command"])
 
 
@@ -143,52 +135,3 @@ def finalize_folder(out: Path, smallest: bool, as_json: bool) -> str:
         if as_json
         else "\n".join([final_summary(opening["result"]), *map(printable, notes), ""])
     )
-
-
-def _as_cell(label: Any) -> str:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    text = str(label)
-    is_formula = text.lstrip()[:1] in ("=", "+", "-", "@") and pd.isna(pd.to_numeric(text, errors="coerce"))
-    return "'" + text if is_formula else text
-
-
-def _prediction_columns(fitted: Fitted, outputs: np.ndarray) -> dict[str, Any]:
-    if fitted.labels is not None:
-        labels = fitted.classes
-        cells = labels if labels.dtype.kind in "if" else np.array([_as_cell(label) for label in labels], dtype=object)
-        return {"prediction": cells[outputs.argmax(axis=1)]} | {
-            f"probability_{label}": outputs[:, at] for at, label in enumerate(labels)
-        }
-    if fitted.reach is None:
-        return {"prediction": outputs}
-    return {
-        "prediction": outputs,
-        "low": outputs - fitted.reach[INTERVAL_PERCENT - 1],
-        "high": outputs + fitted.reach[INTERVAL_PERCENT - 1],
-    }
-
-
-def predict_file(model: Path, table: Path, out: Path | None, reading: dict[str, Any]) -> list[str]:
-    """Write a CSV to `out` or to standard output. Returns notes on cells unlike any in training."""
-    fitted = model_file.load(model).fitted_
-    if out is not None:
-        refuse_to_overwrite(out, model, table)
-    schema, fallback = fitted.schema, dict(fitted.conventions)
-    reading = reading | {"missing": [*reading.get("missing", ()), *fallback.pop("missing", ())]}
-    reading |= {
-        "numbers": schema.names("number"),
-        "texts": schema.names("text"),
-        "date_columns": schema.names("date") + schema.names("time"),
-    }
-    surprises: Counter[tuple[str, str]] = Counter()
-    done = 0
-    with nullcontext(sys.stdout.buffer) if out is None else replacing(out) as file:
-        for chunk in read_chunks(table, **reading, fallback=fallback):
-            features = schema.features(chunk, done)
-            surprises += schema.surprises(features)
-            columns = pa.table(_prediction_columns(fitted, fitted.outputs(features)))
-            if not done:
-                file.write(pd.DataFrame(columns=columns.column_names).to_csv(index=False, lineterminator="\n").encode())
-            pyarrow.csv.write_csv(columns, file, pyarrow.csv.WriteOptions(include_header=False))
-            done += len(chunk)
-    return [printable(note) for note in surprises_text(surprises)]

@@ -13,6 +13,7 @@ from fitdoctor.report.wording import number
 from fitdoctor.sweep import Sweep, Workers
 from fitdoctor.tables.dataset import column_position
 from fitdoctor.tables.features import Features, as_table, column_names, take
+from fitdoctor.tables.target import label_order
 from fitdoctor.workflow.examination import own_contender
 from fitdoctor.workflow.inputs import Seed, prepare, seed_of
 from fitdoctor.workflow.results import plain
@@ -32,7 +33,7 @@ def evenness(study: Study, model: Sweep, audited: Features | None, stack: Sweep 
     data = {"metric": study.loss, "overall": np.nanmean(losses), "table": slices, "classes": None, "confusion": None}
     if (classes := dataset.target.classes) is not None:
         rows, predicted = study.held_out(model)
-        order = sorted(range(len(classes)), key=lambda at: (isinstance(classes[at], str), classes[at]))
+        order = label_order(classes.tolist())
         counts = confusion(dataset.target.values[rows], predicted)[np.ix_(order, order)]
         recall = np.where(counts.sum(axis=1) > 0, counts.diagonal() / np.maximum(counts.sum(axis=1), 1), np.nan)
         data |= {"classes": classes[order], "confusion": counts, "recall": recall}

@@ -14,6 +14,7 @@ from fitdoctor.models.linear import LinearModel
 from fitdoctor.models.spec import changed_settings
 from fitdoctor.plan import nested_subsets, smallest_subset
 from fitdoctor.sweep import Sweep
+from fitdoctor.tables.target import label_order
 from fitdoctor.workflow.curves import curve_point
 from fitdoctor.workflow.examination import Examination
 from fitdoctor.workflow.holdout import Intake
@@ -172,7 +173,7 @@ def record(
             "loss": loss,
             "target": {
                 "name": target.name,
-                "classes": None if target.classes is None else sorted(target.classes.tolist(), key=str),
+                "classes": None if target.classes is None else target.classes[label_order(target.classes.tolist())],
             },
             "rows": {
                 "read": intake.rows_read,

@@ -29,17 +29,13 @@ EVERY_COUNT_UP_TO = 12
 NEGLIGIBLE, TOLERABLE = 0.01, 0.05
 
 
-def _class_count(study: Study) -> int | None:
-    return None if study.dataset.target.classes is None else len(study.dataset.target.classes)
-
-
 def stability(study: Study) -> list[dict[str, Any]]:
     """A row per column, by complementary-pairs stability selection."""
     dataset, rng, count = study.dataset, stream(study.seed, "stability"), len(study.dataset.names)
     rows = np.sort(
         rng.permutation(dataset.structure.size)[: max(min(SAMPLE_ROWS, SAMPLE_CELLS // dataset.encoded_width), 200)]
     )
-    encoder, y, classes = dataset.encoder(rows), dataset.target.values[rows], _class_count(study)
+    encoder, y, classes = dataset.encoder(rows), dataset.target.values[rows], dataset.class_count
     encoded, plain_sources = encoder.encode(dataset.features, rows), encoder.sources(dataset.features)
     x, sources = importance.with_curves(encoded, plain_sources)
     noise = importance.noise_levels(x, y, classes)
@@ -66,10 +62,10 @@ def stability(study: Study) -> list[dict[str, Any]]:
 
 def sparsity(study: Study, tuned: Tuned) -> dict[str, Any]:
     """The model's loss on its best 1, 2, ... columns, ranked anew in each fold; and the fewest that lose nothing."""
-    dataset, model, classes, plan = study.dataset, tuned.model, _class_count(study), study.folds_for_parts
+    dataset, model, classes, plan = study.dataset, tuned.model, study.dataset.class_count, study.folds_for_parts
     features, y, total = dataset.features, dataset.target.values, len(dataset.names)
     each = EVERY_COUNT_UP_TO if "degree" in tuned.settings else 1
-    counts = sorted({*range(1, each + 1), *np.geomspace(1, total, 5 if each == 1 else 12).round().astype(int).tolist()})
+    counts = sorted({*range(1, each + 1), *np.geomspace(1, total, 4 if each == 1 else 12).round().astype(int).tolist()})
     counts = [count for count in counts if count < total]
 
     def ranked(rows: np.ndarray) -> np.ndarray:

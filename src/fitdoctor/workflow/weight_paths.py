@@ -20,7 +20,6 @@ def weight_path(model: LinearModel, alphas: Sequence[float], dataset: Dataset, r
         columns = pd.MultiIndex.from_product([classes, columns], names=["class", "term"])
     index, deviations = np.unique(np.array(alphas, dtype=float)), train.deviations(model.degree)
     weights = np.empty((len(index), len(columns)))
-    class_count = None if classes is None else len(classes)
-    for positions, fitted, _ in fit_path(train, class_count, model.degree, index, model.l1_ratio, model.scale):
+    for positions, fitted, _ in fit_path(train, dataset.class_count, model.degree, index, model.l1_ratio, model.scale):
         weights[positions] = (np.moveaxis(fitted.in_monomials()[0], 0, -1) * deviations).reshape(len(positions), -1)
     return pd.DataFrame(weights, pd.Index(index, name="alpha"), columns)
