@@ -164,21 +164,20 @@ def test_the_estimators_work_in_a_pipeline_and_a_grid_search():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="uses XDG_CACHE_HOME")
-def test_a_second_process_compiles_nothing_where_the_package_cannot_be_written(tmp_path):
+def test_a_second_process_compiles_nothing_and_agrees_where_the_package_cannot_be_written(tmp_path):
     shutil.copytree(Path(fd.__file__).parent, tmp_path / "fitdoctor", ignore=shutil.ignore_patterns("__pycache__"))
     # A file in the cache folder's place stops even root from writing there.
     (tmp_path / "fitdoctor/solvers/__pycache__").touch()
     code = """
 import numpy as np, fitdoctor as fd
 from numba.core.event import install_recorder
+x = np.random.default_rng(0).normal(size=(300, 5))
 with install_recorder("numba:compile") as compiled:
-    fd.LinearRegressor(alpha=0.1, l1_ratio=1).fit(np.eye(5), np.arange(5))
-print(len(compiled.buffer))
+    model = fd.BoostingRegressor(random_state=0).fit(x, x.prod(axis=1))
+    print(model.predict(x).tobytes().hex(), len(compiled.buffer))
 """
-    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | {
-        "XDG_CACHE_HOME": str(tmp_path / "cache")
-    }
-    first, second = (
-        int(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment)) for _ in range(2)
-    )
-    assert first > 0 and second == 0
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    environment.pop("NUMBA_CACHE_DIR", None)
+    command = [sys.executable, "-c", code]
+    first, second = (subprocess.check_output(command, cwd=tmp_path, env=environment).split() for _ in range(2))
+    assert int(first[1]) > 0 and second == [first[0], b"0"]

@@ -40,7 +40,9 @@ def kernel(function: Callable[..., Any]) -> Any:
 def kernel_part(function: Callable[..., Any]) -> Any:
     """A function for kernels to call. With no entry from Python, it compiles much faster."""
     _PARTS.add(function)
-    return register_jitable(no_cpython_wrapper=True, **_options(function))(function)
+    # A call that stayed a call would reach one build of the part when just compiled, and another when loaded from the
+    # cache. They may add in different orders, so the first run would differ from later ones in the last digit.
+    return register_jitable(no_cpython_wrapper=True, forceinline=True, **_options(function))(function)
 
 
 def _source_files(function: Callable[..., Any], found: set[str]) -> set[str]:
