@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, CycloptsError, Parameter
 
 from fitdoctor.errors import InputError
+from fitdoctor.text import printable
 
 DEFAULT_FOLDER = Path("fitdoctor-run")
 
@@ -199,8 +200,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         app(_arguments, exit_on_error=False, print_error=False)
     except (InputError, CycloptsError) as error:
-        from fitdoctor.report.wording import printable
-
         print(f"fitdoctor: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
         return 2
     except MemoryError:

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from fitdoctor.text import listed
+
 
 class InputError(ValueError):
     """The table, model or settings cannot be used. The message names the cause and the remedy."""
@@ -16,5 +18,4 @@ def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError
     nearest = difflib.get_close_matches(folded, by_folded, n=1) or [each for each in by_folded if folded in each]
     if nearest:
         return InputError(f"There is no {kind} named {name!r}. Did you mean {by_folded[nearest[0]]!r}?")
-    listed = ", ".join(map(repr, names[:8])) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-    return InputError(f"There is no {kind} named {name!r}. Choose from {listed}.")
+    return InputError(f"There is no {kind} named {name!r}. Choose from {listed(map(repr, names))}.")

@@ -12,6 +12,7 @@ import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from fitdoctor import text
 from fitdoctor.report import sections, wording
 from fitdoctor.report.sections import Chart
 from fitdoctor.report.wording import Record
@@ -29,13 +30,13 @@ def _svg(chart: Chart) -> Markup:
     # The user's own style must not reach the page, and it is the browser's fonts that need to have every character.
     with matplotlib.rc_context(_style()), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure, text = Figure((WIDTH, height)), io.StringIO()
+        figure, drawing = Figure((WIDTH, height)), io.StringIO()
         # Fixed margins draw several times faster than a layout engine.
         box = left / WIDTH, BELOW / height, 1 - (left + BESIDE) / WIDTH, 1 - (BELOW + above) / height
         chart.draw(ax=figure.add_axes(box))
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+        figure.savefig(drawing, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     # Every chart numbers its groups alike, and a page's ids must be unique.
-    return Markup(re.sub(r'<g id="[^"]*"', "<g", text.getvalue()[text.getvalue().index("<svg") :]))
+    return Markup(re.sub(r'<g id="[^"]*"', "<g", "<svg" + drawing.getvalue().partition("<svg")[2]))
 
 
 @cache
@@ -46,9 +47,8 @@ def _style() -> Any:
 @cache
 def _template() -> jinja2.Template:
     loader = jinja2.PackageLoader("fitdoctor.report", ".")
-    return jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined).get_template(
-        "page.html"
-    )
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    return environment.get_template("page.html")
 
 
 def render(record: Record, final: Record | None = None, command: list[str] | None = None) -> str:
@@ -56,7 +56,8 @@ def render(record: Record, final: Record | None = None, command: list[str] | Non
     return _template().render(
         record=record,
         final=final,
-        command=None if command is None else wording.printable(shlex.join(["fitdoctor", *command])),
+        command=None if command is None else text.printable(shlex.join(["fitdoctor", *command])),
+        text=text,
         wording=wording,
         sections=sections,
         svg=_svg,

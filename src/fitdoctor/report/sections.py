@@ -10,7 +10,8 @@ import numpy as np
 from fitdoctor.metrics import METRICS
 from fitdoctor.report import charts, wording
 from fitdoctor.report.charts.rankings import MAX_ROWS
-from fitdoctor.report.wording import Record, listed, model_name, number
+from fitdoctor.report.wording import Record, model_name
+from fitdoctor.text import capital, listed, number
 
 MAX_CURVES, MAX_CLASSES = 6, 8
 SETTINGS = {
@@ -111,7 +112,7 @@ def _flexibility(record: Record) -> Section | None:
         answer += "The diagnosed model's settings were not varied, so these curves are of other models that we tuned."
     shown = []
     for curve in curves[:MAX_CURVES]:
-        name, setting = wording.capital(model_name(record, curve["model"])), curve["setting"]
+        name, setting = capital(model_name(record, curve["model"])), curve["setting"]
         whose = "the diagnosed model" if curve["diagnosed"] else "for comparison"
         draw = partial(charts.validation_curve, curve, record["loss"], floor=record["floor"]["value"])
         shown.append(Chart(draw, f"{name} ({whose}), by {SETTINGS.get(setting, setting)}."))

@@ -5,13 +5,14 @@ from itertools import chain
 
 from fitdoctor.report import wording
 from fitdoctor.report.wording import Record
+from fitdoctor.text import printable
 
 WIDTH = 100
 HEIGHT, SHOWN_STEPS = 34, 3
 
 
 def _wrapped(text: str, indent: str = "", hang: str = "") -> list[str]:
-    return textwrap.wrap(wording.printable(text), WIDTH, initial_indent=indent, subsequent_indent=indent + hang)
+    return textwrap.wrap(printable(text), WIDTH, initial_indent=indent, subsequent_indent=indent + hang)
 
 
 def summary(record: Record) -> str:
@@ -52,7 +53,7 @@ def _steps(record: Record) -> list[list[str]]:
     steps = [
         _wrapped(f"{rank}. {wording.step_text(record, step)}", "  ", "   ")
         # Never wrapped, so that it can be pasted.
-        + [f"     {wording.printable(paste)}" for paste in [wording.one_line_change(step)] if paste]
+        + [f"     {printable(paste)}" for paste in [wording.one_line_change(step)] if paste]
         for rank, step in enumerate(record["next_steps"][:SHOWN_STEPS], start=1)
     ]
     return [["Next steps, best first", *steps[0]], *steps[1:]]

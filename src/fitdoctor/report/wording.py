@@ -1,11 +1,11 @@
 """The words and numbers that the summary and the page share."""
 
 import math
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from fitdoctor.metrics import METRICS
+from fitdoctor.text import capital, number
 
 Record = Mapping[str, Any]
 
@@ -64,43 +64,8 @@ ACTIONS = {
 }
 
 
-def number(value: float | None, digits: int = 3) -> str:
-    """Rounded to significant digits, without an exponent where people would not write one."""
-    if value is None or not math.isfinite(value):
-        return "unknown"
-    rounded = float(f"{value:.{digits}g}")
-    if rounded == 0:
-        return "0"
-    if not 1e-4 <= abs(rounded) < 1e9:
-        return f"{rounded:.{digits - 1}e}"
-    return f"{rounded:,.{max(0, digits - 1 - math.floor(math.log10(abs(rounded))))}f}"
-
-
 def score(value: float | None, metric: str) -> str:
     return f"{value:.1%}" if metric == "error" and value is not None else number(value)
-
-
-def printable(text: str) -> str:
-    """Control characters spelled out, so that a column's name cannot command the terminal."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
-
-
-def shortened(text: str, width: int) -> str:
-    """Printable, and cut in the middle, since similar names often differ at the end. A wide character counts twice."""
-    text = printable(text)
-    cells = sum(1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
-    if cells <= width:
-        return text
-    kept = max(width * len(text) // cells - 1, 3)
-    return f"{text[: kept - kept // 3]}…{text[-(kept // 3) :]}"
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def meaning(record: Record) -> str:

@@ -13,9 +13,10 @@ from fitdoctor.tables import odd_values, roles
 from fitdoctor.tables.copies import copied_patterns
 from fitdoctor.tables.dataset import Dataset
 from fitdoctor.tables.encode import FEW_LEVELS
-from fitdoctor.tables.findings import Finding, listed, rows_text
+from fitdoctor.tables.findings import Finding, rows_text
 from fitdoctor.tables.leaks import find_leaks
 from fitdoctor.tables.target import Target
+from fitdoctor.text import named
 
 MIN_ROWS = 8
 MAX_TARGET = 1e60  # intervals take its fourth power
@@ -131,10 +132,10 @@ def useless_columns(
     left_out, findings = [], []
     for code, why in (("constant", "the same in every row"), ("identifier", "a name or number for each row")):
         if dropped := [name for name in found[code] if name not in selected]:
-            findings.append(Finding(code, dropped, f"Left out {listed(dropped)}: {why}."))
+            findings.append(Finding(code, dropped, f"Left out {named(dropped)}: {why}."))
         if kept := [name for name in found[code] if name in selected]:
             findings.append(
-                Finding(code, kept, f"Kept {listed(kept)}, since your model selects it, though it is {why}.")
+                Finding(code, kept, f"Kept {named(kept)}, since your model selects it, though it is {why}.")
             )
         left_out += dropped
     return left_out, findings
@@ -149,7 +150,7 @@ def suspected_leaks(dataset: Dataset, time: object) -> tuple[list[str], list[Fin
     for leak in find_leaks(dataset.features, dataset.target, candidates):
         names = [dataset.names[column] for column in leak.columns]
         left_out += names * (not leak.doubtful)
-        findings.append(Finding("leak", names, f"Suspected leak in {listed(names)}: {leak.how}.", leads=True))
+        findings.append(Finding("leak", names, f"Suspected leak in {named(names)}: {leak.how}.", leads=True))
     return left_out, findings
 
 
@@ -180,17 +181,17 @@ def odd_cells(dataset: Dataset, keep: Collection[str], positions: np.ndarray) ->
             slips[name] = rows
         infinite += [name] * bool(np.isinf(values).any())
     for code, names in coded.items():
-        message = f"{code:g} looks like a code for a missing value in {listed(names)}. If so, pass --missing={code:g}."
+        message = f"{code:g} looks like a code for a missing value in {named(names)}. If so, pass --missing={code:g}."
         findings.append(Finding("sentinel", names, message, leads=dataset.target.name in names))
     if infinite:
-        message = f"Infinite values in {listed(infinite)} count as the nearest finite one, and are marked."
+        message = f"Infinite values in {named(infinite)} count as the nearest finite one, and are marked."
         findings.append(Finding("infinite", infinite, message))
     aside = np.unique(np.concatenate([[], *slips.values()])).astype(int)
     if not 0 < len(aside) <= max(odd_values.MAX_ERRORS, dataset.structure.size / 100):
         return aside[:0], findings
-    named = positions[aside].tolist()
+    flagged = positions[aside].tolist()
     message = (
-        f"Set aside {rows_text(named)}, far beyond all others in {listed([*slips])} and likely an entry error. "
+        f"Set aside {rows_text(flagged)}, far beyond all others in {named([*slips])} and likely an entry error. "
         "The errors shown do not cover such rows; --keep with that column restores them."
     )
-    return aside, [*findings, Finding("outliers", [*slips], message, rows=named)]
+    return aside, [*findings, Finding("outliers", [*slips], message, rows=flagged)]

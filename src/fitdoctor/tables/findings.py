@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fitdoctor.text import listed
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -15,13 +17,8 @@ class Finding:
     rows: Sequence[int] = ()  # positions in the user's table
 
 
-def listed(names: Sequence[object], most: int = 5) -> str:
-    shown = ", ".join(map(repr, names[:most]))
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
-
-
 def rows_text(rows: Sequence[int]) -> str:
-    return f"data row{'s' * (len(rows) > 1)} {listed([row + 1 for row in rows])}"
+    return f"data {'rows' if len(rows) > 1 else 'row'} {listed([row + 1 for row in rows], 5)}"
 
 
 def words(name: str) -> list[str]:

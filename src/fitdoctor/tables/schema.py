@@ -9,7 +9,7 @@ import pandas as pd
 
 from fitdoctor.errors import InputError
 from fitdoctor.tables.features import Features, as_dates, as_numbers, as_table, as_text, column_names, take, to_pandas
-from fitdoctor.tables.findings import listed
+from fitdoctor.text import named
 
 # A value is far outside the training range if it lies this share of that range beyond it.
 FAR = 0.5
@@ -80,7 +80,7 @@ class Schema:
         place, counts = {name.strip(): at for at, name in enumerate(names)}, Counter(names)
         if missing := [name for name in self.names() if name.strip() not in place]:
             raise InputError(
-                f"The model needs the column{'s' * (len(missing) > 1)} {listed(missing)}, which the table lacks."
+                f"The model needs the column{'s' * (len(missing) > 1)} {named(missing)}, which the table lacks."
             )
         if twice := [name for name in self.names() if counts[name] > 1]:
             raise InputError(f"Two columns are named {twice[0]!r}. Rename the one that the model should not read.")

@@ -14,7 +14,6 @@ from fitdoctor.models import spec
 from fitdoctor.models.table_model import TableModel
 from fitdoctor.report.page import render
 from fitdoctor.report.summary import final_summary
-from fitdoctor.report.wording import printable
 from fitdoctor.solvers.first_run import minding_first_run
 from fitdoctor.storage import model_file
 from fitdoctor.storage.files import json_text, write_files
@@ -22,6 +21,7 @@ from fitdoctor.storage.run_folder import RunFolder
 from fitdoctor.sweep.cluster import connected
 from fitdoctor.tables.dataset import column_position
 from fitdoctor.tables.read import read_table
+from fitdoctor.text import printable
 from fitdoctor.workflow.diagnosis import diagnose
 from fitdoctor.workflow.examination import own_contender
 from fitdoctor.workflow.finalizing import Finalizer

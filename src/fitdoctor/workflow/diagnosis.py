@@ -17,12 +17,12 @@ from fitdoctor.models import spec
 from fitdoctor.models.predictors import is_built_in
 from fitdoctor.models.selectors import columns_selected_by
 from fitdoctor.report.summary import summary
-from fitdoctor.report.wording import number
 from fitdoctor.storage.files import write_files
 from fitdoctor.sweep import Workers
 from fitdoctor.tables.audit import require_learnable
 from fitdoctor.tables.features import as_table, column_names
 from fitdoctor.tables.findings import Finding
+from fitdoctor.text import number
 from fitdoctor.workflow.effort import Budget, effort_for
 from fitdoctor.workflow.evenness import evenness
 from fitdoctor.workflow.examination import Examination, examine, own_contender

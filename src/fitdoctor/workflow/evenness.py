@@ -9,11 +9,11 @@ import pandas as pd
 
 from fitdoctor.analysis.selection import best
 from fitdoctor.analysis.subgroups import confusion, loss_by_slice
-from fitdoctor.report.wording import number
 from fitdoctor.sweep import Sweep, Workers
 from fitdoctor.tables.dataset import column_position
 from fitdoctor.tables.features import Features, as_table, column_names, take
 from fitdoctor.tables.target import label_order
+from fitdoctor.text import number
 from fitdoctor.workflow.examination import own_contender
 from fitdoctor.workflow.inputs import Seed, prepare, seed_of
 from fitdoctor.workflow.results import plain

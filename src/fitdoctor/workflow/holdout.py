@@ -12,7 +12,8 @@ from fitdoctor.plan.dealing import deal
 from fitdoctor.tables import audit
 from fitdoctor.tables.dataset import Dataset, column_position, make_dataset, rows_with_target
 from fitdoctor.tables.features import Features, as_table, column_names, take
-from fitdoctor.tables.findings import Finding, listed
+from fitdoctor.tables.findings import Finding
+from fitdoctor.text import named
 from fitdoctor.workflow.inputs import stream
 
 MIN_TEST_ROWS = 10
@@ -101,7 +102,7 @@ def _of_the_target(target: Any, missing: int) -> list[Finding]:
     findings = [Finding("missing_target", [target.name], f"Left out {missing:,} rows that have no target.")] * bool(
         missing
     )
-    message = f"Labels that differ only in case or spaces count as one: {listed(target.merged)}."
+    message = f"Labels that differ only in case or spaces count as one: {named(target.merged)}."
     return findings + [Finding("merged_labels", [target.name], message)] * bool(target.merged)
 
 

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from fitdoctor.models.table_model import Fitted
-from fitdoctor.report.wording import printable
 from fitdoctor.storage import model_file
 from fitdoctor.storage.files import refuse_to_overwrite, replacing
 from fitdoctor.tables.read import read_chunks
 from fitdoctor.tables.schema import surprises_text
+from fitdoctor.text import printable
 
 INTERVAL_PERCENT = 90
 

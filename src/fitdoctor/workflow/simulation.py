@@ -11,10 +11,10 @@ from fitdoctor.analysis.selection import best
 from fitdoctor.errors import InputError
 from fitdoctor.models.families import family_for, task_of
 from fitdoctor.plan import Plan, Split
-from fitdoctor.report.wording import number
 from fitdoctor.sweep import Request, Workers, fill
 from fitdoctor.tables.dataset import make_dataset
 from fitdoctor.tables.features import as_table
+from fitdoctor.text import number
 from fitdoctor.workflow.inputs import Seed, seed_of
 from fitdoctor.workflow.results import plain
 

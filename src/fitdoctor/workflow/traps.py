@@ -10,9 +10,9 @@ from fitdoctor.errors import InputError
 from fitdoctor.models import catalog
 from fitdoctor.models.foreign import ForeignFamily
 from fitdoctor.plan import k_fold
-from fitdoctor.report.wording import number
 from fitdoctor.sweep import Sweep
-from fitdoctor.tables.findings import Finding, listed, rows_text
+from fitdoctor.tables.findings import Finding, rows_text
+from fitdoctor.text import named, number
 from fitdoctor.workflow.effort import FOLDS
 from fitdoctor.workflow.examination import Examination
 from fitdoctor.workflow.holdout import Intake
@@ -57,7 +57,7 @@ def _measured_leaks(intake: Intake, examination: Examination) -> list[Finding]:
     with_leak, without = (_headline(study, each) for each in ((theirs, ours) if removed else (ours, theirs)))
     action = "It is still in: if it is unknown at the time of predicting, the result below is too good."
     if removed:
-        action = f"Left out {listed(removed)}; if known at the time of predicting, restore with --keep."
+        action = f"Left out {named(removed)}; if known at the time of predicting, restore with --keep."
     message = f"{leaks[-1].message} The {_headline_name(study)} is {with_leak} with, and {without} without. {action}"
     return [replace(each, message=message) if each is leaks[-1] else each for each in intake.findings]
 
@@ -99,13 +99,13 @@ def _heavy_tails(intake: Intake, examination: Examination) -> list[Finding]:
     worst = np.argsort(-losses)[: max(1, int(HEAVY_ROWS * len(losses)))]
     if not losses[worst].sum() > HEAVY_SHARE * losses.sum():
         return []
-    named = intake.open_rows[worst[:5]].tolist()
+    flagged = intake.open_rows[worst[:5]].tolist()
     share = losses[worst].sum() / losses.sum()
     message = (
         f"{share:.0%} of the squared error comes from {len(worst):,} of the rows, so its range is less sure than it "
-        f"looks. Check {rows_text(named)}."
+        f"looks. Check {rows_text(flagged)}."
     )
-    return [Finding("heavy_tails", [study.dataset.target.name], message, rows=named)]
+    return [Finding("heavy_tails", [study.dataset.target.name], message, rows=flagged)]
 
 
 def _of_the_model(examination: Examination) -> list[Finding]:

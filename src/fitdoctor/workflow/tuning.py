@@ -16,8 +16,9 @@ from fitdoctor.models.families import Grid, family_for, is_linear
 from fitdoctor.models.foreign import configured
 from fitdoctor.models.search import run_search, search_for
 from fitdoctor.plan import make_plan
-from fitdoctor.report.wording import number, settings_text
+from fitdoctor.report.wording import settings_text
 from fitdoctor.sweep import Request, Settings, Sweep, Workers, fill
+from fitdoctor.text import number
 from fitdoctor.workflow.inputs import Seed, prepare, refuse_pointless_auc, seed_of, stream
 from fitdoctor.workflow.results import loss_columns, plain, statuses, target_variance, validation_curve
 from fitdoctor.workflow.weight_paths import weight_path

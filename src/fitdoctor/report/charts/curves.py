@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from fitdoctor.metrics import METRICS
 from fitdoctor.report.charts import style
 from fitdoctor.report.charts.style import BLUE, GREEN, GREY, LIGHT, MAX_HEIGHT, ORANGE, Data, Points, column
-from fitdoctor.report.wording import shortened
+from fitdoctor.text import shortened
 
 MAX_PATHS = 200
 PATH_STYLES = [(colour, line) for line in ("-", "--") for colour in (BLUE, ORANGE, GREEN)]

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from fitdoctor.report.charts import style
 from fitdoctor.report.charts.style import BLUE, COLOURS, GREY, LINES, ORANGE, Data
-from fitdoctor.report.wording import shortened
+from fitdoctor.text import shortened
 
 MARKERS = "os^vDPX*"
 

@@ -6,7 +6,7 @@ from matplotlib.ticker import PercentFormatter
 
 from fitdoctor.report.charts import style
 from fitdoctor.report.charts.style import BLUE, ORANGE, Data, column
-from fitdoctor.report.wording import shortened
+from fitdoctor.text import shortened
 
 
 def predictions(density: Data, target: str, ax: Axes | None = None) -> Axes:

@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from fitdoctor.metrics import METRICS
 from fitdoctor.report.charts import style
 from fitdoctor.report.charts.style import BLUE, GREEN, GREY, LIGHT, MAX_HEIGHT, ORANGE, Data, Points, column
-from fitdoctor.report.wording import number, shortened
+from fitdoctor.text import number, shortened
 
 MAX_ROWS, BAR = 10, 0.3
 

@@ -11,7 +11,7 @@ from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.text import Text
 from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
 
-from fitdoctor.report.wording import shortened
+from fitdoctor.text import shortened
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Line styles, markers and hatching differ too.
 BLUE, ORANGE, GREEN, GREY, LIGHT = "#0072B2", "#D55E00", "#009E73", "#555555", "#CCCCCC"

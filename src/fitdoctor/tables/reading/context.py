@@ -80,11 +80,3 @@ class Context:
 def quoted(text: str) -> str:
     """A cell as a one-line message shows it."""
     return repr(text if len(text) <= 40 else text[:37] + "...")
-
-
-def listed(items: Sequence[object]) -> str:
-    return ", ".join(map(str, items[:8])) + (f" and {len(items) - 8:,} more" if len(items) > 8 else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,9 +7,10 @@ from itertools import pairwise
 
 from fitdoctor.errors import InputError
 from fitdoctor.tables.reading.cells import PLACEHOLDERS, any_number, is_value
-from fitdoctor.tables.reading.context import Context, counted, listed, quoted
+from fitdoctor.tables.reading.context import Context, quoted
 from fitdoctor.tables.reading.limits import check_columns
 from fitdoctor.tables.reading.splitting import Record, usual_width
+from fitdoctor.text import counted, listed
 
 # This many columns and rows are enough to tell names from data.
 COLUMNS_JUDGED = 200

@@ -7,9 +7,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from fitdoctor.tables.reading import limits
-from fitdoctor.tables.reading.context import Batch, Cells, Context, listed, quoted
+from fitdoctor.tables.reading.context import Batch, Cells, Context, quoted
 from fitdoctor.tables.reading.rows import rows_per_batch
 from fitdoctor.tables.reading.source import Source
+from fitdoctor.text import listed
 
 
 def _simplified(cells: Cells) -> Cells:

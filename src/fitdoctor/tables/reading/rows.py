@@ -7,9 +7,10 @@ import pyarrow as pa
 
 from fitdoctor.errors import InputError
 from fitdoctor.tables.reading.cells import is_value
-from fitdoctor.tables.reading.context import Batch, Context, counted, listed
+from fitdoctor.tables.reading.context import Batch, Context
 from fitdoctor.tables.reading.layout import Layout, filled
 from fitdoctor.tables.reading.splitting import Record
+from fitdoctor.text import counted, listed
 
 CELLS_PER_BATCH = 500_000
 # More broken lines than this mean that the file is not what it was taken for.

@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from fitdoctor.errors import InputError
 from fitdoctor.tables.reading import cells as cell
-from fitdoctor.tables.reading.context import CHOICES, Cells, Context, listed, quoted
+from fitdoctor.tables.reading.context import CHOICES, Cells, Context, quoted
 from fitdoctor.tables.reading.plain import EXACT_INTEGERS
+from fitdoctor.text import listed
 
 DTYPES = {"number": "float64", "date": "datetime64[us]", "time": "timedelta64[us]"}
 # Up to this share of words among values are slips. More make a column of codes.

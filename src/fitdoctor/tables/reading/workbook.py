@@ -11,10 +11,11 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from fitdoctor.errors import InputError, unknown_name
 from fitdoctor.tables.reading import limits, rows
-from fitdoctor.tables.reading.context import Batch, Context, listed, quoted
+from fitdoctor.tables.reading.context import Batch, Context, quoted
 from fitdoctor.tables.reading.delimited import SAMPLE_LINES
 from fitdoctor.tables.reading.layout import find_layout
 from fitdoctor.tables.reading.source import Source
+from fitdoctor.text import listed
 
 BYTES_PER_CELL = 100
 
