@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_iris
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
@@ -42,6 +43,18 @@ LEAKS = {
     "sum": lambda X, y: {"p": (y * X.b / 10).round(), "q": y - (y * X.b / 10).round()},
     "difference": lambda X, y: {"p": y + (z := np.sin(X.index) * 40), "q": z},
     "ratio": lambda X, y: {"p": (y * (z := 2 + np.cos(X.index))).round(2), "q": z.round(4)},
+    "coarse log": lambda X, y: {"p": np.log(y).round(2)},
+    "partly filled": lambda X, y: {"p": (1.2 * y).where(X.b < 4)},
+    "gappy sum": lambda X, y: {"p": (y * X.b / 10).where(X.c > 3), "q": (y - y * X.b / 10).where(X.a > 2)},
+    "six parts": lambda X, y: (
+        (parts := {f"p{k}": 9 * np.sin(k * X.index) for k in range(1, 6)}) | {"q": y - sum(parts.values())}
+    ),
+    "rounded ratio": lambda X, y: {"p": (y * (z := 3 + np.cos(X.index))).round(), "q": z.round(1)},
+    "signed product": lambda X, y: {"p": y / (z := np.cos(X.index)), "q": z},
+    "days between": lambda X, y: {
+        "p": (start := pd.Timestamp("2020") + pd.to_timedelta(X.index * 37 % 900, "D")),
+        "q": start + pd.to_timedelta(y, "D"),
+    },
     "gaps": lambda X, y: {"p": X.b.where(y > 40)},
 }
 
@@ -82,6 +95,11 @@ def test_a_merely_strong_feature_is_no_leak(seed):
     assert found(X[["a"]], X.a, "leak") == []
 
 
+def test_classes_that_lie_apart_are_no_leak():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    assert found(X, y == 0, "leak") == found(X[:100], y[:100], "leak") == []
+
+
 def test_a_leak_leads_the_summary_with_both_losses(table):
     X, y = table
     diagnosis = fd.diagnose(X.assign(p=2 * y), y, Ridge())
@@ -107,6 +125,8 @@ def test_a_leak_leads_the_summary_with_both_losses(table):
         "USUBJID",
         "hospital_patient_id",
         "cow_id",
+        "patient_nbr",
+        "MRN",
     ],
 )
 def test_a_repeated_subject_becomes_the_groups(name, table):
@@ -119,11 +139,63 @@ def test_a_repeated_subject_becomes_the_groups(name, table):
 
 
 @pytest.mark.parametrize(
-    "name", ["patient_age", "households", "category_id", "number of users", "humid", "age group", "product_id"]
+    "name",
+    ["patient_age", "households", "category_id", "number of users", "humid", "age group", "product_id", "ID (mm)"],
 )
 def test_other_repeated_columns_stay_features(name, table):
     X, y = table
     assert name in intake(X.assign(**{name: np.arange(400) % 40}), y).dataset.names
+
+
+def test_of_several_subjects_the_one_that_could_be_learned_by_heart_is_the_groups(table, rng):
+    X, y = table
+    patient = np.arange(400) // 5
+    assert found(X.assign(user_id=rng.integers(12, size=400), patient_id=patient), y, "groups") == ["patient_id"]
+    taken = intake(X.assign(session_id=patient, device_id=patient // 4), y)
+    assert list(taken.dataset.names) == ["a", "b", "c"] and taken.dataset.structure.units == 16
+    assert found(X.assign(subject_id=np.arange(400) % 6), y, "groups") == ["subject_id"]
+
+
+def test_numberings_of_rows_are_identifiers(table, rng):
+    X, y = table
+    extra = {"Unnamed: 0": np.arange(400) % 200, "InvoiceNo": rng.permutation(400), "rec": np.arange(400) + 50}
+    assert found(X.assign(**extra, reynolds_number=rng.permutation(400)), y, "identifier") == sorted(extra)
+
+
+@pytest.mark.parametrize("kind", ["oversampled", "loaded twice"])
+def test_disguised_copies_stay_together(kind, rng):
+    origin = np.r_[np.arange(200), np.arange(200) % (8 if kind == "oversampled" else 200)]
+    X = pd.DataFrame(rng.normal(size=(200, 4))[origin])
+    if kind == "loaded twice":
+        X["source"] = ["a"] * 200 + ["b"] * 200
+    taken = intake(X, rng.normal(size=200)[origin])
+    assert not set(origin[taken.test_rows]) & set(origin[taken.open_rows])
+
+
+def test_a_long_tail_is_seldom_taken_for_an_entry_error(table):
+    X, _ = table
+    tails = (np.exp(np.random.default_rng(seed).normal(0, 2, 400)) for seed in range(40))
+    assert sum(bool(found(X, y, "outliers")) for y in tails) <= 2
+
+
+def test_an_entry_error_among_the_test_rows_does_not_spoil_the_refit():
+    X, y = parabola()
+    row = int(intake(X, y).test_rows[3])
+    clean = fd.LinearRegressor(2).fit(np.delete(X, row, axis=0), np.delete(y, row))
+    X[row] = 150
+    final = fd.diagnose(X, y, fd.LinearRegressor(2)).finalize()
+    assert final.model.predict([[1.0]]) == approx(clean.predict([[1.0]]))
+    assert f"data row {row + 1}" in " ".join(repr(final).split())
+
+
+def test_numbers_and_dates_left_as_text_are_reported(table):
+    X, y = table
+    X = X.assign(
+        pay=[f"{each:,.0f}" for each in 1e4 * X.a], day=pd.date_range("2020", periods=400).strftime("%d/%m/%Y")
+    )
+    assert found(X, y, "values_as_text") == ["day", "pay"]
+    with pytest.raises(fd.InputError, match=r"target 'y' holds numbers, but also '\?'"):
+        intake(X, ["?", *y.round()[1:]])
 
 
 def test_a_row_counter_in_a_sorted_table_is_left_out_unless_kept(table):
@@ -218,6 +290,7 @@ def test_sentinels_and_infinities_are_reported(table):
     X, y = table
     X.loc[:30, "b"], X.loc[:30, "c"] = -200, np.inf
     assert (found(X, y, "sentinel"), found(X, y, "infinite")) == (["b"], ["c"])
+    assert found(X.assign(b=np.where(X.a < 2, 99, X.a // 2)), np.where(X.a > 8, -999, y > 35), "sentinel") == ["b", "y"]
 
 
 def test_the_spelling_of_labels_changes_no_result(table):
@@ -248,7 +321,7 @@ def test_a_category_with_very_many_levels_is_learned_without_leaking(rng):
 def test_weekdays_and_gaps_are_signals(rng):
     X = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=500), "x": rng.normal(size=500)})
     X.loc[rng.random(500) < 0.3, "x"] = np.nan
-    y = np.sin(2 * np.pi * X.day.dt.weekday / 7) + X.x.isna()
+    y = np.sin(2 * np.pi * X.day.dt.day_of_week / 7) + X.x.isna()
     assert fd.tune(fd.LinearRegressor(), X, y, {}).table.cv[0] < 1e-6
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fitdoctor.metrics import METRICS
+from fitdoctor.tables.findings import rows_text
 from fitdoctor.text import capital, number
 
 Record = Mapping[str, Any]
@@ -287,5 +288,15 @@ def final_scores(final: Record) -> list[tuple[str, list[tuple[str, str]]]]:
 
 
 def final_closing(final: Record) -> str:
-    closing = f"The model handed over is refitted on all {final['rows']['refitted']:,} rows."
-    return closing + " The test score describes the fit without the test rows." * bool(final["test"])
+    slips, test, cv = final["entry_errors"], final["test"], final["cv"]
+    closing = f"The model handed over is refitted on all {final['rows']['refitted']:,} {'other ' if slips else ''}rows."
+    if test is None:
+        return closing
+    closing += " The test score describes the fit without the test rows."
+    if slips:
+        return (
+            f"The test rows hold a likely entry error, in {rows_text(slips)}: scored, but not learned from. {closing}"
+        )
+    if None not in (test["low"], cv["high"]) and test["low"] > cv["high"]:
+        return f"The test error is measurably above the validation estimate, so expect the test's. {closing}"
+    return closing

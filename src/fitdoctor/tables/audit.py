@@ -1,6 +1,6 @@
 """Checks on a table, each reported as a finding with a stable code."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -9,19 +9,19 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fitdoctor.errors import InputError
-from fitdoctor.tables import odd_values, roles
-from fitdoctor.tables.copies import copied_patterns
+from fitdoctor.tables import roles
+from fitdoctor.tables.copies import copied_patterns, most_telling
 from fitdoctor.tables.dataset import Dataset
-from fitdoctor.tables.encode import FEW_LEVELS
-from fitdoctor.tables.findings import Finding, rows_text
+from fitdoctor.tables.features import MANY_NUMBERS, stray_word
+from fitdoctor.tables.findings import Finding
 from fitdoctor.tables.leaks import find_leaks
+from fitdoctor.tables.reading.cells import is_value
 from fitdoctor.tables.target import Target
-from fitdoctor.text import named
+from fitdoctor.text import listed, named
 
 MIN_ROWS = 8
 MAX_TARGET = 1e60  # intervals take its fourth power
 RARE_CLASS_ROWS = 10
-STRAY_SHARE = 0.25
 
 
 def require_learnable(target: Target, where: str = "") -> None:
@@ -41,16 +41,30 @@ def require_learnable(target: Target, where: str = "") -> None:
 
 
 def refuse_broken_numbers(dataset: Dataset, exempt: Collection[str]) -> None:
-    """A few stray words must not turn a column of numbers into categories."""
     for column, levels in dataset.features.levels.items():
-        words = np.isnan(pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce").to_numpy(float))
-        codes, name = dataset.features.values[:, column], dataset.names[column]
-        stray = np.isin(codes, np.flatnonzero(words))
-        if name not in exempt and (~words).sum() > FEW_LEVELS and 0 < stray.mean() < STRAY_SHARE and words.sum() < 5:
+        name = dataset.names[column]
+        if name not in exempt and (word := stray_word(levels, dataset.features.values[:, column])) is not None:
             raise InputError(
-                f"Column {name!r} holds numbers, but also {levels[int(codes[stray][0])]!r}. Make such cells missing, "
+                f"Column {name!r} holds numbers, but also {word!r}. Make such cells missing, "
                 "or keep the column as categories with --keep."
             )
+
+
+def values_as_text(dataset: Dataset, exempt: Collection[str]) -> list[Finding]:
+    """A frame that was not read by `read_table` may hold 1,200 or 31/01/2024 as text."""
+    spelled = {}
+    for column, levels in dataset.features.levels.items():
+        some, name = levels[:50], dataset.names[column]
+        is_code = all(map(str.isdigit, some))
+        if name not in exempt and len(some) > MANY_NUMBERS and all(map(is_value, some)) and not is_code:
+            spelled[name] = some[0]
+    if not spelled:
+        return []
+    message = (
+        f"Numbers or dates written as text, such as {next(iter(spelled.values()))!r}, count as words in "
+        f"{named(spelled)}. Convert them, or read the file with fitdoctor.read_table."
+    )
+    return [Finding("values_as_text", [*spelled], message, leads=True)]
 
 
 def rare_classes(target: Target) -> list[Finding]:
@@ -58,48 +72,54 @@ def rare_classes(target: Target) -> list[Finding]:
         return []
     counts = np.bincount(target.values)
     rare = (counts < RARE_CLASS_ROWS) & (counts < counts.max())
+    if not rare.any():
+        return []
     shown = [f"{label!r} ({n})" for label, n in zip(target.classes[rare].tolist(), counts[rare], strict=True)]
-    message = (
-        f"Classes with too few rows to learn or check well: {', '.join(shown[:8])}{' and more' * (len(shown) > 8)}."
-    )
-    return [Finding("rare_class", [target.name], message)] * bool(shown)
+    return [Finding("rare_class", [target.name], f"Classes with too few rows to learn or check well: {listed(shown)}.")]
 
 
 def with_subjects(dataset: Dataset, keep: Collection[str], selected: Collection[str]) -> tuple[Dataset, list[Finding]]:
     """The dataset grouped by a column that plainly names a repeated subject, if it has one."""
-    column = roles.subject_column(
-        dataset.features,
-        [at for at, name in enumerate(dataset.names) if name not in keep],
-        timed=dataset.structure.time is not None,
-    )
-    if column is None or len(dataset.names) == 1:
+    candidates = [at for at, name in enumerate(dataset.names) if name not in keep]
+    columns = roles.subject_columns(dataset.features, candidates, timed=dataset.structure.time is not None)
+    if not 0 < len(columns) < len(dataset.names):
         return dataset, []
-    name, codes = dataset.names[column], pd.factorize(dataset.features.values[:, column])[0]
+    names, codes = [dataset.names[at] for at in columns], pd.factorize(dataset.features.values[:, columns[0]])[0]
     count, unknown = codes.max() + 1, codes < 0
     codes[unknown] = count + np.arange(unknown.sum())
-    role = "Your model selects it, so it stays a feature" if name in selected else "It is no feature"
-    message = f"{name!r} names {count:,} repeated subjects, so each stays on one side of every split. {role}. "
+    left_out = [name for name in names if name not in selected]
+    role = f"Left out {named(left_out)}" if left_out else "Your model selects it, so it stays a feature"
+    message = (
+        f"{names[0]!r} names {count:,} repeated subjects, so each stays on one side of every split. {role}. "
+        "--groups none undoes this."
+    )
     grouped = replace(dataset, structure=replace(dataset.structure, groups=codes))
-    return grouped.without([name] * (name not in selected)), [
-        Finding("groups", [name], message + "--groups none undoes this.")
-    ]
+    return grouped.without(left_out), [Finding("groups", names, message)]
 
 
-def _copies_in(dataset: Dataset, described: list[int]) -> np.ndarray | None:
-    columns = [dataset.features.values[:, at] for at in described or range(len(dataset.names))]
-    # The target has a say only where the features alone cannot tell a copy from chance.
-    patterns = copied_patterns(columns) if len(columns) > 2 else None
-    return copied_patterns([*columns, dataset.target.values.astype(float)]) if patterns is None else patterns
+def _copies(dataset: Dataset, dropped: Collection[str]) -> np.ndarray | None:
+    """A code per row that copies share. A copy often gets a new identifier, timestamp or batch name."""
+    features, y = dataset.features, dataset.target.values.astype(float)
+    described = [at for at in range(len(features.names)) if not roles.is_identifier(features, at)]
+    lasting = [at for at in described if at not in features.dates and features.names[at] not in dropped]
+    found = []
+    for chosen in dict.fromkeys(
+        tuple(each or range(len(features.names))) for each in (described, lasting or described)
+    ):
+        columns = [features.values[:, at] for at in chosen]
+        # The target has a say only where the features alone cannot tell a copy from chance.
+        patterns = copied_patterns(columns, y) if len(columns) > 2 else None
+        found.append(copied_patterns([*columns, y], y) if patterns is None else patterns)
+        if found[-1] is not None:
+            break
+    if (telling := most_telling(columns, y)) is not None:
+        found.append(copied_patterns([*columns[:telling], *columns[telling + 1 :], y], y))
+    return min((each for each in found if each is not None), key=lambda each: len(np.unique(each)), default=None)
 
 
 def with_copies_together(dataset: Dataset, dropped: Collection[str]) -> tuple[Dataset, list[Finding]]:
-    """The dataset with copied rows as groups. A copy often gets a new identifier or timestamp."""
-    features, structure = dataset.features, dataset.structure
-    described = [at for at in range(len(features.names)) if not roles.is_identifier(features, at)]
-    lasting = [at for at in described if at not in features.dates and features.names[at] not in dropped]
-    patterns = _copies_in(dataset, described)
-    if patterns is None and 0 < len(lasting) < len(described):
-        patterns = _copies_in(dataset, lasting)
+    """The dataset with copied rows as groups."""
+    structure, patterns = dataset.structure, _copies(dataset, dropped)
     if patterns is None:
         return dataset, []
     size = structure.size
@@ -149,49 +169,7 @@ def suspected_leaks(dataset: Dataset, time: object) -> tuple[list[str], list[Fin
     candidates = [at for at, name in enumerate(dataset.names) if name not in clocks]
     for leak in find_leaks(dataset.features, dataset.target, candidates):
         names = [dataset.names[column] for column in leak.columns]
-        left_out += names * (not leak.doubtful)
+        if not leak.doubtful:
+            left_out += names
         findings.append(Finding("leak", names, f"Suspected leak in {named(names)}: {leak.how}.", leads=True))
     return left_out, findings
-
-
-def _measured(dataset: Dataset, keep: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:
-    if dataset.target.classes is None and dataset.target.name not in keep:
-        yield dataset.target.name, dataset.target.values
-    features = dataset.features
-    yield from (
-        (features.names[at], features.values[:, at]) for at in features.numeric if features.names[at] not in keep
-    )
-
-
-def _marks_a_class(target: Target, rows: np.ndarray) -> bool:
-    """An extreme value may be just what sets a rare class apart."""
-    return target.classes is not None and np.bincount(target.values)[target.values[rows]].min() <= 10 * len(rows)
-
-
-def odd_cells(dataset: Dataset, keep: Collection[str], positions: np.ndarray) -> tuple[np.ndarray, list[Finding]]:
-    """Findings on codes, infinities and entry errors; and the rows to set aside for the last."""
-    coded: dict[float, list[str]] = {}
-    slips: dict[str, np.ndarray] = {}
-    infinite, findings, target = [], [], dataset.target
-    for name, column in _measured(dataset, keep):
-        values = np.ascontiguousarray(column)
-        if (code := odd_values.sentinel(values)) is not None:
-            coded.setdefault(code, []).append(name)
-        elif len(rows := odd_values.entry_errors(values)) and not _marks_a_class(target, rows):
-            slips[name] = rows
-        infinite += [name] * bool(np.isinf(values).any())
-    for code, names in coded.items():
-        message = f"{code:g} looks like a code for a missing value in {named(names)}. If so, pass --missing={code:g}."
-        findings.append(Finding("sentinel", names, message, leads=dataset.target.name in names))
-    if infinite:
-        message = f"Infinite values in {named(infinite)} count as the nearest finite one, and are marked."
-        findings.append(Finding("infinite", infinite, message))
-    aside = np.unique(np.concatenate([[], *slips.values()])).astype(int)
-    if not 0 < len(aside) <= max(odd_values.MAX_ERRORS, dataset.structure.size / 100):
-        return aside[:0], findings
-    flagged = positions[aside].tolist()
-    message = (
-        f"Set aside {rows_text(flagged)}, far beyond all others in {named([*slips])} and likely an entry error. "
-        "The errors shown do not cover such rows; --keep with that column restores them."
-    )
-    return aside, [*findings, Finding("outliers", [*slips], message, rows=flagged)]

@@ -15,6 +15,8 @@ from scipy import sparse
 from fitdoctor.errors import InputError
 
 MAX_COLUMNS, MAX_CELLS = 100_000, 500_000_000
+# A column with more distinct numbers than this holds numbers, despite a few words in under this share of its cells.
+MANY_NUMBERS, MAX_STRAY_WORDS, STRAY_SHARE = 12, 4, 0.5
 
 
 def as_table(X: Any) -> Any:
@@ -97,6 +99,15 @@ def as_numbers(column: pd.Series) -> np.ndarray | None:
         return column.to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError):
         return None
+
+
+def stray_word(levels: Sequence[Any], codes: np.ndarray) -> str | None:
+    """A word such as "?" that would turn a column of numbers into categories."""
+    words = np.isnan(pd.to_numeric(pd.Series(levels, dtype=object), errors="coerce").to_numpy(float))
+    stray = np.isin(codes, np.flatnonzero(words))
+    if (~words).sum() > MANY_NUMBERS and words.sum() <= MAX_STRAY_WORDS and 0 < stray.mean() < STRAY_SHARE:
+        return str(levels[int(codes[stray][0])])
+    return None
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from fitdoctor.errors import InputError, unknown_name
-from fitdoctor.tables.features import as_numbers, as_text
+from fitdoctor.tables.features import as_numbers, as_text, stray_word
 from fitdoctor.tables.findings import words
 
 TASKS = ("regression", "classification")
@@ -45,22 +45,26 @@ def is_present(column: pd.Series) -> np.ndarray:
 def _infer_task(column: pd.Series) -> str:
     numbers = as_numbers(column)
     if numbers is None:
+        codes, levels = pd.factorize(as_text(column))
+        if (word := stray_word(list(levels), codes)) is not None:
+            raise InputError(
+                f"The target {column.name!r} holds numbers, but also {word!r}. Make such cells missing, "
+                "or set the task to classification."
+            )
         return "classification"
     distinct, counts = np.unique(numbers, return_counts=True)
     if len(distinct) == 2:
         return "classification"
-    said, most = {*words(str(column.name))}, len(numbers) / ROWS_PER_CODED_CLASS
-    if (
-        np.any(distinct % 1)
-        or said & COUNT_WORDS
-        or len(distinct) > min(MAX_CLASSES if said & CLASS_WORDS else MAX_CODED_CLASSES, most)
-    ):
+    said = words(str(column.name))
+    named_class = bool(CLASS_WORDS & {*[word for word in said if word not in ("id", "code")][-1:]})
+    most = min(MAX_CLASSES if named_class else MAX_CODED_CLASSES, len(numbers) / ROWS_PER_CODED_CLASS)
+    if np.any(distinct % 1) or COUNT_WORDS.intersection(said) or len(distinct) > most:
         return "regression"
     # Counts and ratings thin out towards their top value, from a single peak.
     peak, slack = counts.argmax(), 2 * np.sqrt(counts[1:])
     one_peak = np.all(np.diff(counts)[:peak] >= -slack[:peak]) and np.all(np.diff(counts)[peak:] <= slack[peak:])
-    tapers = len(distinct) >= 5 and one_peak and counts[-1] < counts.max() / 10
-    return "regression" if tapers and not said & CLASS_WORDS else "classification"
+    tapers = len(distinct) >= 5 and np.median(np.diff(distinct)) == 1 and one_peak and counts[-1] < counts.max() / 10
+    return "regression" if tapers and not named_class else "classification"
 
 
 def label_order(labels: Sequence[Any]) -> list[int]:
@@ -73,11 +77,10 @@ def _one_spelling(column: pd.Series) -> tuple[pd.Series, list[str]]:
     spellings: dict[str, str] = {}
     changes = {}
     for label in column.value_counts().index:
-        if (
-            isinstance(label, str)
-            and (usual := spellings.setdefault(" ".join(label.casefold().split()), label)) != label
-        ):
-            changes[label] = usual
+        if isinstance(label, str):
+            usual = spellings.setdefault(" ".join(label.casefold().split()), label)
+            if usual != label:
+                changes[label] = usual
     return column.replace(changes) if changes else column, [*changes]
 
 

@@ -26,12 +26,13 @@ from fitdoctor.text import number
 from fitdoctor.workflow.effort import Budget, effort_for
 from fitdoctor.workflow.evenness import evenness
 from fitdoctor.workflow.examination import Examination, examine, own_contender
-from fitdoctor.workflow.finalizing import Final, Finalizer, digest, make_recipe
+from fitdoctor.workflow.finalizing import Final, Finalizer, digest
 from fitdoctor.workflow.holdout import Roles, take_in
 from fitdoctor.workflow.illustrations import illustrations
 from fitdoctor.workflow.inputs import Seed, declared_task, prepare, seed_of
 from fitdoctor.workflow.next_steps import next_steps
 from fitdoctor.workflow.panel import choose, tune_panel
+from fitdoctor.workflow.recipe import make_recipe
 from fitdoctor.workflow.record import record
 from fitdoctor.workflow.results import plain
 from fitdoctor.workflow.stability import sparsity, stability

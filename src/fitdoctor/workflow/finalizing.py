@@ -3,17 +3,16 @@
 import copy
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.pipeline import Pipeline
 
 from fitdoctor.analysis.intervals import Estimate
 from fitdoctor.errors import InputError
-from fitdoctor.metrics import METRICS, SQUARED_LOSS
-from fitdoctor.models import boosting, linear, network, smooth
+from fitdoctor.metrics import METRICS, Metric
 from fitdoctor.models.families import family_for
 from fitdoctor.models.foreign import ForeignFamily, configured, fit_to_target
 from fitdoctor.models.predictors import is_built_in
@@ -24,19 +23,12 @@ from fitdoctor.sweep import Request, Workers, fill
 from fitdoctor.tables.dataset import Dataset, make_dataset
 from fitdoctor.tables.encode import Encoder
 from fitdoctor.tables.features import as_table, column_names, take, to_pandas
+from fitdoctor.tables.odd_values import entry_errors
 from fitdoctor.tables.schema import Schema
 from fitdoctor.tables.target import as_column
-from fitdoctor.workflow.holdout import Intake
 from fitdoctor.workflow.inputs import stream
+from fitdoctor.workflow.recipe import rebuild
 from fitdoctor.workflow.results import loss_columns, plain
-from fitdoctor.workflow.study import Study, Tuned
-
-ESTIMATORS = {
-    name: kind
-    for module in (boosting, linear, network, smooth)
-    for name, kind in vars(module).items()
-    if name.endswith(("Regressor", "Classifier")) and not name.startswith("Native")
-}
 
 
 def digest(X: Any, y: Any) -> str:
@@ -47,73 +39,6 @@ def digest(X: Any, y: Any) -> str:
         cells = cells if pd.api.types.is_numeric_dtype(cells) else cells.astype(str)
         total.update(pd.util.hash_array(cells.to_numpy()).tobytes())
     return total.hexdigest()
-
-
-def describe(model: Any) -> dict[str, Any] | None:
-    """A built-in model as plain data."""
-    if not is_built_in(model):
-        return None
-    if hasattr(model, "estimators"):
-        return {"members": [describe(member) for _, member in model.estimators], "weights": model.weights}
-    return {"estimator": type(model).__name__, "params": plain(model.get_params())}
-
-
-def rebuild(description: dict[str, Any]) -> Any:
-    if "members" not in description:
-        params = {
-            name: tuple(value) if isinstance(value, list) else value for name, value in description["params"].items()
-        }
-        return ESTIMATORS[description["estimator"]](**params)
-    members = [(f"member{at}", rebuild(each)) for at, each in enumerate(description["members"])]
-    if description["members"][0]["estimator"].endswith("Regressor"):
-        return VotingRegressor(members, weights=description["weights"])
-    return VotingClassifier(members, voting="soft", weights=description["weights"])
-
-
-def _interval_reach(study: Study, tuned: Tuned) -> list[float | None] | None:
-    """Conformal half-widths at each percent, from the sizes of the held-out misses."""
-    if study.dataset.target.classes is not None:
-        return None
-    rows, predicted = study.held_out(tuned.corrected(study.loss))
-    misses = np.append(np.sort(np.abs(predicted - study.dataset.target.values[rows])), np.inf)
-    return plain(misses[np.ceil(np.arange(1, 100) * len(misses) / 100).astype(int) - 1])
-
-
-def make_recipe(
-    intake: Intake, study: Study, subject: Tuned, lean: tuple[Tuned, dict[str, Any]] | None
-) -> dict[str, Any]:
-    """What finalizing needs besides the table. Rows are listed, so that no later audit can move them."""
-
-    def option(tuned: Tuned, names: Any, cv: Any, inflation: float = 1.0) -> dict[str, Any]:
-        ordered = study.dataset.in_own_order.names if tuned.contender.built_in else study.dataset.names
-        reach = _interval_reach(study, tuned)
-        return {
-            "name": tuned.name,
-            "model": describe(tuned.model),
-            "features": [name for name in ordered if name in names],
-            "cv": cv,
-            "reach": reach and [each and each * inflation for each in reach],
-        }
-
-    options = {"diagnosed": option(subject, set(study.dataset.names), None)}
-    if lean is not None:
-        tuned, price = lean
-        row, full = (
-            next(each for each in price["table"] if each["features"] == len(price["smallest"])),
-            price["table"][-1],
-        )
-        cv = {end: row[end] for end in ("value", "low", "high")}
-        options["smallest"] = option(
-            tuned, set(price["smallest"]), cv, np.sqrt(row["value"] / full["value"]) if full["value"] else 1.0
-        )
-    return plain(
-        {
-            "test_rows": intake.test_rows,
-            "test_groups": intake.test_groups,
-            "unused_rows": intake.unused_rows,
-            "options": options,
-        }
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,44 +87,47 @@ class Finalizer:
     def _model(self) -> Any:
         return self.estimator if self.option["model"] is None else rebuild(self.option["model"])
 
-    def _dataset(self) -> tuple[Dataset, np.ndarray]:
-        """All used rows, and which of them are test rows."""
-        table = as_table(self.X)
-        rows, names = np.delete(np.arange(len(table)), self.recipe["unused_rows"]), column_names(table)
-        place = {name: at for at, name in enumerate(names)}
-        dataset = make_dataset(
-            take(table, columns=[place[name] for name in self.option["features"]]),
-            self.y,
-            self.record["task"],
-            rows=rows,
-        )
-        dataset = replace(dataset, names=self.option["features"]).with_classes_in_order_of_appearance()
-        return dataset, np.isin(rows, self.recipe["test_rows"])
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        return np.delete(np.arange(len(as_table(self.X))), self.recipe["unused_rows"])
+
+    @cached_property
+    def _is_test(self) -> np.ndarray:
+        return np.isin(self._rows, self.recipe["test_rows"])
+
+    @cached_property
+    def _dataset(self) -> Dataset:
+        """The used rows, with the model's columns."""
+        table, features = as_table(self.X), self.option["features"]
+        place = {name: at for at, name in enumerate(column_names(table))}
+        table = take(table, columns=[place[name] for name in features])
+        dataset = make_dataset(table, self.y, self.record["task"], rows=self._rows)
+        return replace(dataset, names=features).with_classes_in_order_of_appearance()
+
+    @cached_property
+    def _slips(self) -> np.ndarray:
+        """Test rows with an entry error, which the audit could not see. They are scored, but would spoil the refit."""
+        rows, _ = entry_errors(self._dataset, self.record["options"].get("keep", ()))
+        return rows[self._is_test[rows]]
+
+    def _test_scores(self, metrics: list[Metric]) -> dict[str, Estimate]:
+        dataset, is_test, seed = self._dataset, self._is_test, self.record["plan"]["seed"]
+        structure = dataset.structure
+        if self.recipe["test_groups"] is not None:
+            groups = np.full(structure.size, -1)
+            groups[is_test] = self.recipe["test_groups"]
+            structure = replace(structure, groups=groups)
+        plan = make_plan([(~is_test, is_test)], structure, dataset.target.values, stream(seed, "batches"))
+        request = Request(tuple(dict.fromkeys(metric.loss for metric in metrics)), training_rows=0)
+        sweep = fill(family_for(self._model, [{}], dataset, seed), plan, request, Workers(1), "Scoring the test rows")
+        if sweep.failed:
+            raise InputError(f"The model failed on the test rows: {sweep.failed[0]}")
+        columns = {metric.name: loss_columns(sweep, metric, dataset.target.values) for metric in metrics}
+        return {name: Estimate(of["cv"][0], of["low"][0], of["high"][0]) for name, of in columns.items()}
 
     def score(self, untouched: bool) -> dict[str, Any]:
-        record, loss = self.record, SQUARED_LOSS[self.record["task"]]
-        dataset, is_test = self._dataset()
-        scores = {}
-        if is_test.any():
-            structure, seed, metrics = (
-                dataset.structure,
-                record["plan"]["seed"],
-                [METRICS[name] for name in (loss, *record["scores"])],
-            )
-            if self.recipe["test_groups"] is not None:
-                groups = np.full(structure.size, -1)
-                groups[is_test] = self.recipe["test_groups"]
-                structure = replace(structure, groups=groups)
-            plan = make_plan([(~is_test, is_test)], structure, dataset.target.values, stream(seed, "batches"))
-            request = Request(tuple(dict.fromkeys(metric.loss for metric in metrics)), training_rows=0)
-            sweep = fill(
-                family_for(self._model, [{}], dataset, seed), plan, request, Workers(1), "Scoring the test rows"
-            )
-            if sweep.failed:
-                raise InputError(f"The model failed on the test rows: {sweep.failed[0]}")
-            for metric in metrics:
-                columns = loss_columns(sweep, metric, dataset.target.values)
-                scores[metric.name] = Estimate(*(columns[name][0] for name in ("cv", "low", "high")))
+        record, loss, is_test = self.record, self.record["loss"], self._is_test
+        scores = self._test_scores([METRICS[name] for name in (loss, *record["scores"])]) if is_test.any() else {}
         own = {} if self.smallest else {name: each["cv"] for name, each in record["scores"].items()}
         return plain(
             {
@@ -212,8 +140,9 @@ class Finalizer:
                 "rows": {
                     "fitted_for_test": int((~is_test).sum()),
                     "test": int(is_test.sum()),
-                    "refitted": len(is_test),
+                    "refitted": len(is_test) - len(self._slips),
                 },
+                "entry_errors": self._rows[self._slips],
                 "test": scores.get(loss),
                 "cv": self.option["cv"] or record["model"]["cv"],
                 "scores": {name: {"test": scores.get(name), "cv": own.get(name)} for name in record["scores"]},
@@ -223,7 +152,9 @@ class Finalizer:
 
     def refit(self) -> Any:
         """On all rows. The user's own estimator comes back as itself, behind a first step if it needs one."""
-        dataset, names, seed = self._dataset()[0], column_names(as_table(self.X)), self.record["plan"]["seed"]
+        dataset, names, seed = self._dataset, column_names(as_table(self.X)), self.record["plan"]["seed"]
+        if len(self._slips):
+            dataset = dataset.take(np.delete(np.arange(len(self._rows)), self._slips))
         model, rows = self._model, np.arange(dataset.structure.size)
         if is_built_in(model):
             reach = self.option["reach"] and np.nan_to_num(np.array(self.option["reach"], dtype=float), nan=np.inf)

@@ -9,11 +9,12 @@ import numpy as np
 from fitdoctor.errors import InputError
 from fitdoctor.plan import partition
 from fitdoctor.plan.dealing import deal
-from fitdoctor.tables import audit
+from fitdoctor.tables import audit, odd_values
 from fitdoctor.tables.dataset import Dataset, column_position, make_dataset, rows_with_target
 from fitdoctor.tables.features import Features, as_table, column_names, take
-from fitdoctor.tables.findings import Finding
-from fitdoctor.text import named
+from fitdoctor.tables.findings import Finding, rows_text
+from fitdoctor.tables.target import Target
+from fitdoctor.text import counted, named
 from fitdoctor.workflow.inputs import stream
 
 MIN_TEST_ROWS = 10
@@ -98,12 +99,22 @@ def _structured(table: Any, y: Any, task: str | None, roles: Roles, rows: np.nda
     return whole, subjects + copies + audit.rare_classes(whole.target)
 
 
-def _of_the_target(target: Any, missing: int) -> list[Finding]:
-    findings = [Finding("missing_target", [target.name], f"Left out {missing:,} rows that have no target.")] * bool(
-        missing
+def _of_the_target(target: Target, missing: int) -> list[Finding]:
+    findings = []
+    if missing:
+        findings.append(Finding("missing_target", [target.name], f"Left out {counted(missing, 'row')} with no target."))
+    if target.merged:
+        message = f"Labels that differ only in case or spaces count as one: {named(target.merged)}."
+        findings.append(Finding("merged_labels", [target.name], message))
+    return findings
+
+
+def _set_aside(rows: list[int], columns: list[str]) -> Finding:
+    message = (
+        f"Set aside {rows_text(rows)}, far beyond all others in {named(columns)} and likely an entry error. "
+        "The errors shown do not cover such rows; --keep with that column restores them."
     )
-    message = f"Labels that differ only in case or spaces count as one: {named(target.merged)}."
-    return findings + [Finding("merged_labels", [target.name], message)] * bool(target.merged)
+    return Finding("outliers", columns, message, rows=rows)
 
 
 def take_in(X: Any, y: Any, task: str | None, roles: Roles, test_size: float, seed: int) -> Intake:
@@ -121,19 +132,24 @@ def take_in(X: Any, y: Any, task: str | None, roles: Roles, test_size: float, se
 
     dataset = whole.take(open_rows).without([*roles.drop, *roles.audit])
     audit.require_learnable(dataset.target, " outside the test set")
-    useless, found = audit.useless_columns(
-        dataset, {*roles.keep, *[roles.time] * isinstance(roles.time, str)}, roles.selected
-    )
+    wanted = {*roles.keep, roles.time} if isinstance(roles.time, str) else roles.keep
+    useless, found = audit.useless_columns(dataset, wanted, roles.selected)
+    findings += audit.values_as_text(dataset, {*roles.keep, *roles.selected}) + found
     dataset = dataset.without(useless)
-    aside, odd = audit.odd_cells(dataset, roles.keep, rows[open_rows])
+    findings += odd_values.codes_and_infinities(dataset, roles.keep)
+    aside, columns = odd_values.entry_errors(dataset, roles.keep)
     if len(aside):
+        findings.append(_set_aside(rows[open_rows[aside]].tolist(), columns))
         dataset, open_rows = dataset.take(np.delete(np.arange(len(open_rows)), aside)), np.delete(open_rows, aside)
     plain_leaks, leaks = audit.suspected_leaks(dataset, roles.time)
     leaking = [name for leak in leaks for name in leak.columns]
     removed = [name for name in plain_leaks if name not in roles.keep and name not in roles.selected]
+    other_way = dataset if removed else None
+    if not removed and 0 < len(leaking) < len(dataset.names):
+        other_way = dataset.without(leaking)
     return Intake(
         dataset.without(removed),
-        other_way=dataset if removed else dataset.without(leaking) if 0 < len(leaking) < len(dataset.names) else None,
+        other_way=other_way,
         audited=Features.of(take(table, rows[open_rows], audited)) if audited else None,
         open_rows=rows[open_rows],
         unused_rows=np.delete(np.arange(len(table)), rows[np.concatenate([open_rows, test])]),
@@ -141,5 +157,5 @@ def take_in(X: Any, y: Any, task: str | None, roles: Roles, test_size: float, se
         test_groups=None if whole.structure.groups is None else whole.structure.groups[test],
         rows_read=len(table),
         rows_used=len(rows),
-        findings=[*leaks, *findings, *found, *odd],
+        findings=[*leaks, *findings],
     )

@@ -1,0 +1,83 @@
+"""What finalizing needs besides the table, as plain data."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import VotingClassifier, VotingRegressor
+
+from fitdoctor.models import boosting, linear, network, smooth
+from fitdoctor.models.predictors import is_built_in
+from fitdoctor.workflow.holdout import Intake
+from fitdoctor.workflow.results import plain
+from fitdoctor.workflow.study import Study, Tuned
+
+ESTIMATORS = {
+    name: kind
+    for module in (boosting, linear, network, smooth)
+    for name, kind in vars(module).items()
+    if name.endswith(("Regressor", "Classifier")) and not name.startswith("Native")
+}
+
+
+def describe(model: Any) -> dict[str, Any] | None:
+    """A built-in model as plain data."""
+    if not is_built_in(model):
+        return None
+    if hasattr(model, "estimators"):
+        return {"members": [describe(member) for _, member in model.estimators], "weights": model.weights}
+    return {"estimator": type(model).__name__, "params": plain(model.get_params())}
+
+
+def rebuild(description: dict[str, Any]) -> Any:
+    if "members" not in description:
+        params = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in description["params"].items()
+        }
+        return ESTIMATORS[description["estimator"]](**params)
+    members = [(f"member{at}", rebuild(each)) for at, each in enumerate(description["members"])]
+    if description["members"][0]["estimator"].endswith("Regressor"):
+        return VotingRegressor(members, weights=description["weights"])
+    return VotingClassifier(members, voting="soft", weights=description["weights"])
+
+
+def _interval_reach(study: Study, tuned: Tuned) -> list[float | None] | None:
+    """Conformal half-widths at each percent, from the sizes of the held-out misses."""
+    if study.dataset.target.classes is not None:
+        return None
+    rows, predicted = study.held_out(tuned.corrected(study.loss))
+    misses = np.append(np.sort(np.abs(predicted - study.dataset.target.values[rows])), np.inf)
+    return plain(misses[np.ceil(np.arange(1, 100) * len(misses) / 100).astype(int) - 1])
+
+
+def make_recipe(
+    intake: Intake, study: Study, subject: Tuned, lean: tuple[Tuned, dict[str, Any]] | None
+) -> dict[str, Any]:
+    """Rows are listed, so that no later audit can move them."""
+
+    def option(tuned: Tuned, names: Any, cv: Any, inflation: float = 1.0) -> dict[str, Any]:
+        ordered = study.dataset.in_own_order.names if tuned.contender.built_in else study.dataset.names
+        reach = _interval_reach(study, tuned)
+        return {
+            "name": tuned.name,
+            "model": describe(tuned.model),
+            "features": [name for name in ordered if name in names],
+            "cv": cv,
+            "reach": reach and [each and each * inflation for each in reach],
+        }
+
+    options = {"diagnosed": option(subject, set(study.dataset.names), None)}
+    if lean is not None:
+        tuned, price = lean
+        row = next(each for each in price["table"] if each["features"] == len(price["smallest"]))
+        with_all = price["table"][-1]["value"]
+        cv = {end: row[end] for end in ("value", "low", "high")}
+        inflation = np.sqrt(row["value"] / with_all) if with_all else 1.0
+        options["smallest"] = option(tuned, set(price["smallest"]), cv, inflation)
+    return plain(
+        {
+            "test_rows": intake.test_rows,
+            "test_groups": intake.test_groups,
+            "unused_rows": intake.unused_rows,
+            "options": options,
+        }
+    )
