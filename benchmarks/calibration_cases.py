@@ -8,6 +8,7 @@ import pandas as pd
 from known_truth import LEVELS, learners
 from threadpoolctl import threadpool_limits
 
+from fitdoctor.analysis.intervals import estimate
 from fitdoctor.analysis.verdict import Decomposition
 from fitdoctor.metrics import brier_scale, metric_for
 from fitdoctor.models.foreign import configured
@@ -16,7 +17,7 @@ from fitdoctor.tables.dataset import make_dataset
 from fitdoctor.workflow.examination import examine, own_contender
 from fitdoctor.workflow.next_steps import next_steps
 from fitdoctor.workflow.panel import tune_panel
-from fitdoctor.workflow.study import Study, estimate
+from fitdoctor.workflow.study import Study
 
 OPEN_SHARE, POINTS = 0.8, 2_000
 

@@ -29,17 +29,18 @@ class Problem:
     columns: int
     function: Callable
     noise: float | None = None  # None for classes
-    inputs: str = "uniform"  # or normal, correlated, categorical (the first two columns), grouped
+    inputs: str = "uniform"  # or normal, correlated, skewed, categorical (the first two columns), grouped
     tails: float | None = None  # degrees of freedom of Student's t
 
     def draw_inputs(self, rows, rng):
         if self.inputs == "correlated":
             return correlated_columns(rows, self.columns, rng)
-        x = (
-            rng.normal(size=(rows, self.columns))
-            if self.inputs == "normal"
-            else rng.uniform(-2, 2, (rows, self.columns))
-        )
+        if self.inputs == "skewed":
+            x = correlated_columns(rows, self.columns, rng, 0.4)
+            x[:, 1::3], x[:, 2::3] = np.expm1(0.6 * x[:, 1::3]), np.sign(x[:, 2::3] - 0.5)
+            return x
+        shape = rows, self.columns
+        x = rng.normal(size=shape) if self.inputs == "normal" else rng.uniform(-2, 2, shape)
         if self.inputs == "categorical":
             x[:, :2] = rng.integers(len(LEVELS), size=(rows, 2))
         if self.inputs == "grouped":

@@ -23,28 +23,21 @@ from sklearn.preprocessing import StandardScaler
 
 import fitdoctor as fd
 from fitdoctor.analysis.forecast import forecast
+from fitdoctor.analysis.intervals import estimate
 from fitdoctor.metrics import metric_for
 from fitdoctor.plan import Plan, Split
 from fitdoctor.sweep import Workers
 from fitdoctor.tables.dataset import make_dataset
-from fitdoctor.workflow.examination import own_contender
+from fitdoctor.workflow.examination import examine, own_contender
 from fitdoctor.workflow.panel import choose, tune_panel
-from fitdoctor.workflow.study import Study, estimate
+from fitdoctor.workflow.study import Study
 
 
 def load(folder, entry):
     table = pd.read_csv(folder / entry["file"]).dropna(subset=entry["target"])
-    left_out = [
-        entry["target"],
-        *entry.get("leak_columns", []),
-        *entry.get("id_columns", []),
-        entry.get("time"),
-        "train",
-    ]
-    X, task = (
-        table.drop(columns=left_out, errors="ignore"),
-        "regression" if entry["task"] == "regression" else "classification",
-    )
+    traps = [*entry.get("leak_columns", []), *entry.get("id_columns", []), entry.get("time"), "train"]
+    X = table.drop(columns=[entry["target"], *traps], errors="ignore")
+    task = "regression" if entry["task"] == "regression" else "classification"
     return X, table[entry["target"]].to_numpy(), task, entry.get("groups")
 
 
@@ -92,10 +85,8 @@ def backtest(folder, entry, rows):
     order, results = np.random.default_rng(rows).permutation(len(y)), []
     test, pool = np.split(order, [min(len(y) // 4, 3000)])
     study, whole = study_of(dataset.take(pool[:rows]), 0), study_of(dataset, 0)
-    size, models = (
-        int(study.plan.train_sizes.mean()),
-        learners(Problem(dataset.encoded_width, None, 1 if task == "regression" else None)),
-    )
+    size, panel = int(study.plan.train_sizes.mean()), tune_panel(study)
+    models = learners(Problem(dataset.encoded_width, None, 1 if task == "regression" else None))
 
     @cache
     def true_loss(tuned, count):
@@ -104,8 +95,9 @@ def backtest(folder, entry, rows):
 
     for name in ("linear", "strong ridge", "shallow tree", "full tree", "15 neighbours", "forest", "small network"):
         tuned = study.tune(own_contender(models[name]))[0]
-        response, today = study.response(tuned), estimate(tuned.chosen, study.loss)
-        for each in forecast(response, today):
+        found, today = examine(study, panel, tuned), estimate(tuned.chosen, study.loss)
+        response = found.evidence.model
+        for each in forecast(found.evidence, found.parts.noise, today):
             if each.factor * size <= len(pool) and np.isfinite(each.value):
                 now, ahead = true_loss(tuned, size), true_loss(tuned, each.factor * size)
                 falls = np.array(

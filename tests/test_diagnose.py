@@ -52,7 +52,7 @@ def test_the_record_is_strict_consistent_and_blind_to_the_test_rows():
     assert sum(record["decomposition"].values()) == approx(cv["value"])
     assert min(record["decomposition"].values()) >= 0
     assert cv["low"] < cv["value"] < cv["high"] < record["baseline"]
-    assert 0.7 < floor["value"] <= floor["high"] < 2.5
+    assert 0.7 < floor["value"] <= floor["high"] < record["baseline"] / 2
 
     y.iloc[diagnosis.test_rows] *= -1000
     X.iloc[diagnosis.test_rows, 0] += 1e9

@@ -41,7 +41,8 @@ def test_a_slow_model_is_fitted_only_as_often_as_the_budget_allows(monkeypatch):
 
 
 def test_a_budget_that_is_already_spent_still_gives_an_answer_and_a_page():
-    diagnosis = fd.diagnose(*parabola(), "linear", time_budget=1e-3)
+    X, y = parabola()
+    diagnosis = fd.diagnose(np.hstack([X, X[::-1]]), y, "linear", time_budget=1e-3)
     assert diagnosis.verdict == "underfit" and "kernel" in messages(diagnosis)["time_budget"]
     assert "skipped" in diagnosis.to_html() and "skipped" in repr(diagnosis)
 

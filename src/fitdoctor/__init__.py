@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fitdoctor.models.boosting import BoostingRegressor as BoostingRegressor
     from fitdoctor.models.linear import LinearClassifier as LinearClassifier
     from fitdoctor.models.linear import LinearRegressor as LinearRegressor
+    from fitdoctor.models.log_linear import LogLinearRegressor as LogLinearRegressor
     from fitdoctor.models.network import MLPClassifier as MLPClassifier
     from fitdoctor.models.network import MLPRegressor as MLPRegressor
     from fitdoctor.models.smooth import AdditiveClassifier as AdditiveClassifier
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from fitdoctor.tables.read import read_table as read_table
     from fitdoctor.workflow.comparing import compare as compare
     from fitdoctor.workflow.curves import learning_curve as learning_curve
-    from fitdoctor.workflow.diagnosis import bias_variance as bias_variance
+    from fitdoctor.workflow.decomposing import bias_variance as bias_variance
     from fitdoctor.workflow.diagnosis import diagnose as diagnose
     from fitdoctor.workflow.evenness import subgroups as subgroups
     from fitdoctor.workflow.simulation import simulate as simulate
@@ -41,9 +42,10 @@ _MODULE_OF = {
     "InputError": "errors",
     "LinearClassifier": "models.linear",
     "LinearRegressor": "models.linear",
+    "LogLinearRegressor": "models.log_linear",
     "MLPClassifier": "models.network",
     "MLPRegressor": "models.network",
-    "bias_variance": "workflow.diagnosis",
+    "bias_variance": "workflow.decomposing",
     "compare": "workflow.comparing",
     "diagnose": "workflow.diagnosis",
     "learning_curve": "workflow.curves",

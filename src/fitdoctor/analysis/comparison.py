@@ -30,7 +30,7 @@ class Pair:
 
 def _p_values(gaps: np.ndarray, least_error: np.ndarray | float, weights: np.ndarray, plan: Plan) -> np.ndarray:
     errors = np.maximum(standard_error(gaps, weights, plan), np.maximum(least_error, TINY))
-    return np.nan_to_num(2 * stdtr(max(len(weights) - 1, 1), -np.abs(weights @ gaps) / errors), nan=1.0)
+    return np.nan_to_num(2 * stdtr(plan.freedom(len(weights)), -np.abs(weights @ gaps) / errors), nan=1.0)
 
 
 def all_pairs(samples: np.ndarray, weights: np.ndarray, plan: Plan, with_only: int | None = None) -> list[Pair]:

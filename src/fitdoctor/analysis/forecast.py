@@ -1,6 +1,6 @@
 """What the loss would be with more rows.
 
-Quantile regressions map the shape of a learning curve so far to its fall ahead. `scripts/fit_forecast.py` fits
+Quantile regressions map the shape of a learning curve so far to its fall ahead. `benchmarks/fit_forecast.py` fits
 their constants, which are in forecast.json with their credit.
 """
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from fitdoctor.analysis.intervals import Estimate
 from fitdoctor.analysis.variance import Response
+from fitdoctor.analysis.verdict import Evidence
 from fitdoctor.solvers.terms import monomials
 
 FACTORS, QUANTILES = (2, 4, 10), (0.05, 0.5, 0.95)
@@ -52,20 +53,29 @@ def _constants() -> np.ndarray:
     return np.array(json.loads(files(__package__).joinpath("forecast.json").read_text("utf-8"))["constants"])
 
 
-def forecast(response: Response, today: Estimate) -> list[Forecast]:
+def _lowest(floor: float, stack: Response) -> np.ndarray:
+    """The floor at each factor, if it kept falling as fast as the best mix did from half of the rows to all."""
+    fall = np.fmin(stack.loss / stack.of_halves, 1) if stack.of_halves > 0 else 0.0
+    return floor * fall ** np.log2(FACTORS)
+
+
+def forecast(evidence: Evidence, floor: float, today: Estimate) -> list[Forecast]:
     """The loss at 2, 4 and 10 times the rows, with 90% intervals. NaN where smaller fits could not be made."""
     if today.value <= 0:
         return [Forecast(factor, 0.0, 0.0, 0.0) for factor in FACTORS]
+    response = evidence.model
     curve = np.array(
         [response.loss, response.of_halves, response.of_quarters, response.train, response.train_of_halves]
     )
     terms = shape_terms(*(curve[:, None] + 1e-9 * today.value))[0]
     least, likely, most = np.sort(_constants() @ terms, axis=1).T
+    with np.errstate(divide="ignore"):
+        likely = np.minimum(likely, np.log(today.value / _lowest(floor, evidence.stack)))
     likely = np.maximum.accumulate(np.maximum(likely, 0))
     doubt = NARROWING * np.log(today.high / today.value)
     values = today.value * np.exp(-likely)
     lows = values * np.exp(-np.hypot(np.maximum(most - likely, 0), doubt))
-    highs = values * np.exp(np.hypot(likely - least, doubt))
+    highs = values * np.exp(np.hypot(np.maximum(likely - least, 0), doubt))
     return [Forecast(factor, *map(float, row)) for factor, *row in zip(FACTORS, values, lows, highs, strict=True)]
 
 

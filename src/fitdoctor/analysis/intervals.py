@@ -46,7 +46,7 @@ def standard_error(samples: np.ndarray, weights: np.ndarray, plan: Plan) -> np.n
 
 
 def margin(samples: np.ndarray, weights: np.ndarray, plan: Plan, quantile: float = 0.975) -> np.ndarray:
-    return stdtrit(max(len(weights) - 1, 1), quantile) * standard_error(samples, weights, plan)
+    return stdtrit(plan.freedom(len(weights)), quantile) * standard_error(samples, weights, plan)
 
 
 def difference(samples: np.ndarray, weights: np.ndarray, plan: Plan, quantile: float = 0.975) -> Estimate:
@@ -71,6 +71,12 @@ def loss_bounds(
 
 def loss_estimate(samples: np.ndarray, weights: np.ndarray, plan: Plan, loss: str, quantile: float = 0.975) -> Estimate:
     return Estimate(*map(float, loss_bounds(samples, weights, plan, loss, quantile)))
+
+
+def estimate(sweep: Sweep, loss: str, quantile: float = 0.975) -> Estimate:
+    """The held-out loss of a sweep's only candidate."""
+    samples, weights = sweep.samples(loss)
+    return loss_estimate(samples[:, 0], weights, sweep.plan, loss, quantile)
 
 
 def cv_bounds(sweep: Sweep, loss: str) -> tuple[np.ndarray, ...]:

@@ -19,13 +19,9 @@ def _slices(features: Features, column: int) -> Iterator[tuple[str, np.ndarray]]
     distinct, counts = np.unique(values[known], return_counts=True)
 
     def text(value: float) -> str:
-        return (
-            str(np.datetime64(int(value), "D"))
-            if column in features.dates
-            else f"{value:.4g}"
-            if abs(value) < 1e4
-            else f"{value:,.0f}"
-        )
+        if column in features.dates:
+            return str(np.datetime64(int(value), "D"))
+        return f"{value:.4g}" if abs(value) < 1e4 else f"{value:,.0f}"
 
     if column in features.levels or len(distinct) <= FEW_VALUES:
         for value in np.sort(distinct[np.argsort(-counts, kind="stable")[:MAX_LEVELS]]):

@@ -1,11 +1,19 @@
 """What fits on disjoint parts of the training rows show of a model's variance and of its need for rows."""
 
 from dataclasses import dataclass
+from itertools import combinations
+from math import comb
 
 import numpy as np
 
 from fitdoctor.metrics import brier_scale
+from fitdoctor.plan import Plan
 from fitdoctor.sweep import Sweep
+
+# The share of a variance that is usually left at twice the rows.
+TYPICAL_FALL = 0.64
+# Repeats that deal a few groups much alike say little of the variance.
+MIN_UNSHARED = 0.18
 
 
 def spread(predictions: np.ndarray) -> np.ndarray:
@@ -25,6 +33,17 @@ def between_repeats(whole: Sweep) -> float:
     return float(spread(predictions).mean())
 
 
+def unshared(plan: Plan) -> float:
+    """Of the rows that train a row's model in one repeat, the share that another repeat's lacks."""
+    repeats = plan.splits[-1].repeat + 1
+    shares = [
+        len(both) * (len(other.validation) - len(both)) / one.train_size
+        for one, other in combinations(plan.splits if repeats > 1 else (), 2)
+        for both in [np.intersect1d(one.validation, other.validation, assume_unique=True)]
+    ]
+    return sum(shares) / plan.structure.size / comb(repeats, 2) if shares else 0.0
+
+
 @dataclass(frozen=True)
 class Response:
     """A model's squared loss, also on halves and quarters of its rows. NaN where those cannot be fitted."""
@@ -38,7 +57,7 @@ class Response:
     between_quarters: float
     between_repeats: float
     train_of_halves: float
-    unshared: float = 0.2  # of one repeat's training rows, the share that another lacks
+    unshared: float
 
     @classmethod
     def of(cls, whole: Sweep, halves: Sweep | None, quarters: Sweep | None, loss: str) -> "Response":
@@ -60,18 +79,20 @@ class Response:
             between_halves=variances[0],
             between_quarters=variances[1],
             between_repeats=between_repeats(whole),
-            unshared=float(whole.plan.validation_sizes.mean() / whole.plan.structure.size),
+            unshared=unshared(whole.plan),
             train_of_halves=np.nan if halves is None else float(halves.training(loss)[0]),
         )
 
     def variance(self, baseline: float) -> float:
         """At the folds' training size: carried on from its fall between quarters and halves, within three bounds."""
-        fall = np.clip(self.between_halves / self.between_quarters, 0.5, 1) if self.between_quarters > 0 else 0.5
+        earlier_fall = self.between_halves / self.between_quarters if self.between_quarters > 0 else 0.0
+        # One table measures that fall roughly, so it is drawn halfway to the typical one, in logs.
+        fall = np.clip(np.sqrt(earlier_fall * TYPICAL_FALL), 0.5, 1)
         # More rows do not raise the bias, so the variance falls by no more than the loss does.
         least = np.minimum(self.between_halves - (self.of_halves - self.loss), self.between_halves)
         carried_on = np.fmax(self.between_halves * fall, least)
         # Two repeats differ in a fifth of their rows, so they show at least a fifth of the variance (Efron and Stein).
-        most = self.between_repeats / self.unshared
+        most = self.between_repeats / self.unshared if self.unshared >= MIN_UNSHARED else np.nan
         # Averaged over tables, a model does no worse than the constant, or than it does on its own training rows.
         # Whatever it loses beyond both is variance, however few rows the halves have.
         beyond_bias = self.loss - max(baseline, self.train)

@@ -46,6 +46,7 @@ class Evidence:
     signal: Estimate  # what that gains on the constant, with one-sided bounds
     excess: Estimate  # the share of the model's loss that it saves, likewise
     units: int
+    ranks_classes: bool = False  # whether it tells the classes apart well, though that may gain little squared loss
 
 
 def label(baseline: float, parts: Decomposition) -> str:
@@ -75,15 +76,30 @@ def verdict(evidence: Evidence, parts: Decomposition) -> str:
     signal, baseline = evidence.signal, evidence.baseline
     proven = signal.low > MIN_SIGNAL * baseline
     if not proven and signal.value < SUGGESTIVE_SIGNAL * baseline * (1 if signal.low > 0 else 2):
-        return "no_signal"
+        return "unclear" if evidence.ranks_classes else "no_signal"
     likely = label(baseline, parts)
     if likely == "good":
         near_perfect = parts.bias2 + parts.variance <= GOOD_SHARE_OF_BASELINE * baseline
         surely_near = near_perfect or evidence.excess.high < MAX_DOUBT
         return likely if proven and surely_near and evidence.units >= MIN_UNITS_FOR_GOOD else "unclear"
-    measurable = evidence.excess.low > 0 or parts.variance > GOOD_SHARE_OF_LOSS * evidence.loss
-    split_is_known = np.isfinite(evidence.model.between_halves) or likely == "overfit"
+    # Variance is measured on the model itself. Bias shows only where another model does better.
+    measurable = evidence.excess.low > 0 or (
+        likely == "overfit" and parts.variance > GOOD_SHARE_OF_LOSS * evidence.loss
+    )
+    # Without fits on halves, only a model that is as wrong on its own training rows is shown to be biased.
+    gap_is_small = evidence.loss - evidence.model.train < UNDERFIT_BELOW * (parts.bias2 + parts.variance)
+    split_is_known = np.isfinite(evidence.model.between_halves) or likely == "overfit" or gap_is_small
     return likely if measurable and split_is_known and (proven or evidence.loss > baseline) else "unclear"
+
+
+def by_error_rate(likely: str, saved: Estimate) -> str:
+    """For a classifier without probabilities, whose Brier score lies above the floor however well it classifies.
+
+    `saved` is the share of its errors that the best model avoids.
+    """
+    if likely not in ("underfit", "overfit", "both") or (saved.value > GOOD_SHARE_OF_LOSS and saved.low > 0):
+        return likely
+    return "good" if saved.value <= GOOD_SHARE_OF_LOSS and saved.high < MAX_DOUBT else "unclear"
 
 
 def against_given_floor(loss: Estimate, floor: float, variance: float, baseline: float) -> str:

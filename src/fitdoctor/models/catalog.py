@@ -9,7 +9,8 @@ import numpy as np
 from fitdoctor.models.boosting import BoostingClassifier, BoostingRegressor
 from fitdoctor.models.families import Grid, expand_grid
 from fitdoctor.models.linear import LinearClassifier, LinearRegressor
-from fitdoctor.models.linear_search import AUTO
+from fitdoctor.models.linear_search import AUTO, FIRST_WEIGHTS
+from fitdoctor.models.log_linear import LogLinearRegressor, is_skewed
 from fitdoctor.models.network import MLPClassifier, MLPRegressor
 from fitdoctor.models.search import Search, search_for
 from fitdoctor.models.smooth import (
@@ -19,12 +20,14 @@ from fitdoctor.models.smooth import (
     KernelClassifier,
     KernelRegressor,
 )
+from fitdoctor.solvers.terms import term_count
 from fitdoctor.sweep import Settings
 from fitdoctor.tables.dataset import Dataset
 
 FIRST_TREES, MORE_TREES = (3, 6, 12, 25, 40, 60, 90, 140, 200), (300, 450, 650, 900)
 # More trees are tried if the last of the first ones still gained this share.
 WORTHWHILE_GAIN = 0.01
+LOG_ALPHAS = (1e-5, 0.003, 0.03, 0.3, 3.0)
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,16 @@ def networks(dataset: Dataset) -> Contender:
     return Contender("mlp", model, [{"hidden": [(8,)], "l2": [0.0]}, {"hidden": [large], "l2": [0.0, *l2s]}])
 
 
+def log_linear(dataset: Dataset) -> Contender:
+    degrees = [1, *(each for each in (2, 3) if term_count(dataset.encoded_width, each) <= FIRST_WEIGHTS)]
+    return Contender("log_linear", LogLinearRegressor(), {"degree": degrees, "alpha": LOG_ALPHAS})
+
+
 def panel(dataset: Dataset) -> list[Contender]:
     """Simplest first."""
-    makers = [linear, *[additive] * (dataset.encoded_width <= MAX_ADDITIVE_COLUMNS), boosting, kernel, networks]
-    return [make(dataset) for make in makers]
+    y, contenders = dataset.target.values, [linear(dataset)]
+    if dataset.target.classes is None and y.min() > 0 and is_skewed(y):
+        contenders.append(log_linear(dataset))
+    if dataset.encoded_width <= MAX_ADDITIVE_COLUMNS:
+        contenders.append(additive(dataset))
+    return [*contenders, boosting(dataset), kernel(dataset), networks(dataset)]

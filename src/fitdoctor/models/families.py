@@ -62,6 +62,10 @@ def is_linear(model: Any) -> bool:
     return type(model) in (LinearRegressor, LinearClassifier)
 
 
+def gives_probabilities(model: Any) -> bool:
+    return hasattr(model, "predict_proba")
+
+
 def is_native(model: Any) -> bool:
     return isinstance(model, NativeModel) and type(model).__module__.startswith("fitdoctor.")
 

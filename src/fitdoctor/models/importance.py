@@ -41,7 +41,7 @@ def noise_levels(x: np.ndarray, y: np.ndarray, classes: int | None) -> np.ndarra
     levels = []
     for target in _indicators(y, classes).T:
         level = target.std()
-        for _ in range(5 * bool(level)):
+        for _ in range(5 if level > 0 else 0):
             fitted = _lasso_weights(x, target, np.array([level * np.sqrt(np.log(2 + x.shape[1]) / len(y))]))
             missed = np.sum(np.square(target - fitted.evaluate(x)[:, 0]))
             level = max(np.sqrt(missed / max(len(y) - 1 - fitted.nonzero[0], 1)), 1e-4 * target.std())

@@ -13,11 +13,11 @@ from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from fitdoctor.models.log_linear import LogLinearRegressor, is_skewed
 from fitdoctor.solvers.terms import term_count
 from fitdoctor.sweep import Settings
 from fitdoctor.tables.dataset import Dataset
 
-MIN_SKEW_FOR_LOG = 0.75
 MIN_COLUMNS_TO_THIN = 6
 MAX_TREES = 1_000
 MAX_TRIED_TERMS = 2_000
@@ -58,12 +58,13 @@ def _widths(*factors: float) -> Callable[[Any], Sequence[Any]]:
 
 UP, DOWN = (3, 10, 100, 1000), (0.3, 0.1, 0.01, 0.001)
 TREES = "DecisionTree|ExtraTree|RandomForest|GradientBoosting|LGBM|XGB|Boosting"
+LINEAR, POLYNOMIAL = "LinearModel|LogLinear", "LinearModel|LogLinear|PolynomialFeatures"
 BOOSTERS = "GradientBoosting|LGBM|XGB|AdaBoost"
 PENALISED = "Ridge|Lasso|ElasticNet|SGD|Huber|Poisson|Gamma|Tweedie|Quantile|Perceptron|.*NB$"
 # Classes by the start of their names, the setting, the action, and the values to try given the present one.
 SETTINGS: list[tuple[str, str, str, Callable[[Any], Sequence[Any]]]] = [
-    ("LinearModel", "alpha", "more_penalty", _times(*UP, 1e4, 1e5, unset=[float(f"1e{e}") for e in range(-6, 3)])),
-    ("LinearModel", "alpha", "less_penalty", _times(*DOWN, 1e-4, 1e-5)),
+    (LINEAR, "alpha", "more_penalty", _times(*UP, 1e4, 1e5, unset=[float(f"1e{e}") for e in range(-6, 3)])),
+    (LINEAR, "alpha", "less_penalty", _times(*DOWN, 1e-4, 1e-5)),
     (PENALISED, "alpha", "more_penalty", _times(*UP, unset=[0.01, 1, 100])),
     (PENALISED, "alpha", "less_penalty", _times(*DOWN)),
     ("KernelRidge|MLP", "alpha", "more_penalty", _times(30, 1000, 30_000, unset=[0.01, 1])),
@@ -72,8 +73,8 @@ SETTINGS: list[tuple[str, str, str, Callable[[Any], Sequence[Any]]]] = [
     ("LogisticRegression|SV|NuSV|LinearSV", "C", "less_penalty", _times(10, 100)),
     ("SV|NuSV|KernelRidge", "gamma", "smoother_kernel", _times(0.2, 0.02)),
     ("SV|NuSV|KernelRidge", "gamma", "sharper_kernel", _times(5, 50)),
-    ("LinearModel|PolynomialFeatures", "degree", "lower_degree", lambda d: range(1, min(d, 7)) if _is_set(d) else []),
-    ("LinearModel|PolynomialFeatures", "degree", "higher_degree", lambda d: [d + 1, d + 2] if _is_set(d) else []),
+    (POLYNOMIAL, "degree", "lower_degree", lambda d: range(1, min(d, 7)) if _is_set(d) else []),
+    (POLYNOMIAL, "degree", "higher_degree", lambda d: [d + 1, d + 2] if _is_set(d) else []),
     ("SplineTransformer", "n_knots", "fewer_knots", _whole(0.5, 0.25, least=2)),
     ("SplineTransformer", "n_knots", "more_knots", _whole(2, 4)),
     ("PCA|PLS", "n_components", "fewer_components", _whole(0.5)),
@@ -107,6 +108,7 @@ SETTINGS: list[tuple[str, str, str, Callable[[Any], Sequence[Any]]]] = [
     ("MLP", "epochs", "train_longer", _whole(4, most=400)),
     ("MLP", "max_iter", "train_longer", _whole(4, most=800)),
     ("MLP|HistGradientBoosting|SGD", "early_stopping", "early_stopping", lambda on: [] if on is True else [True]),
+    ("", "class_weight", "equal_class_weights", lambda weights: [None]),
     ("LinearModel|MLP", "scale", "scale", lambda on: [] if on else [True]),
 ]
 NEEDS_SCALING = f"{PENALISED.removesuffix('|.*NB$')}|LogisticRegression|SV|NuSV|LinearSV|KernelRidge|KNeighbors|MLP"
@@ -124,16 +126,26 @@ def _parts(model: Any) -> dict[str, Any]:
     return {"": model} | {prefix: part for prefix, part in inner.items() if not isinstance(part, type)}
 
 
+def _searched(model: Any, setting: str) -> tuple[str, list[Any]] | None:
+    """Its name in the grid and its values there, if the model is a grid search that overrides this setting."""
+    grid, name = getattr(model, "param_grid", None), setting.removeprefix("estimator__")
+    return (name, np.array(grid[name], dtype=object).tolist()) if isinstance(grid, dict) and name in grid else None
+
+
 def setting_remedies(model: Any, dataset: Dataset) -> Iterator[Remedy]:
     for prefix, part in _parts(model).items():
         present = part.get_params(deep=False)
         for pattern, setting, action, values_for in SETTINGS:
             if setting not in present or not _is_a(part, pattern):
                 continue
-            values = [value for value in dict.fromkeys(values_for(present[setting])) if value != present[setting]]
+            name, tried = _searched(model, prefix + setting) or (None, [present[setting]])
+            values = [value for end in (tried[0], tried[-1]) for value in values_for(end) if value not in tried]
+            values = list(dict.fromkeys(values))
             if setting == "degree":
                 values = [degree for degree in values if term_count(dataset.encoded_width, degree) <= MAX_TRIED_TERMS]
-            if values:
+            if values and name:
+                yield Remedy("wider_grid", model, [{"param_grid": model.param_grid | {name: [*tried, *values]}}])
+            elif values:
                 yield Remedy(action, model, [{prefix + setting: value} for value in values])
 
 
@@ -165,9 +177,8 @@ def structural_remedies(model: Any, dataset: Dataset) -> Iterator[Remedy]:
 
 def target_remedies(model: Any, dataset: Dataset) -> Iterator[Remedy]:
     y = dataset.target.values
-    if dataset.target.classes is not None or y.min() < 0 or isinstance(model, TransformedTargetRegressor):
-        return
-    if np.mean(((y - y.mean()) / y.std()) ** 3) > MIN_SKEW_FOR_LOG:
+    transformed = isinstance(model, TransformedTargetRegressor | LogLinearRegressor)
+    if dataset.target.classes is None and y.min() >= 0 and is_skewed(y) and not transformed:
         forward, back = (np.log, np.exp) if y.min() > 0 else (np.log1p, np.expm1)
         setup = (
             "import numpy as np\nfrom sklearn.compose import TransformedTargetRegressor\n"

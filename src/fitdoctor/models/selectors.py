@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from numbers import Integral
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import pandas as pd
 
 
 def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, FunctionType):  # one that selects columns holds their names as constants
+        value = value.__code__.co_consts
     if isinstance(value, dict):
         value = [*value, *value.values()]
     if isinstance(value, list | tuple | set | pd.Index) or (isinstance(value, np.ndarray) and value.ndim == 1):

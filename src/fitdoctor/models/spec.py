@@ -18,7 +18,14 @@ from fitdoctor.models.linear_search import is_auto
 from fitdoctor.sweep import Settings
 from fitdoctor.tables.dataset import Dataset
 
-BUILT_IN = ("linear", "ridge", "lasso", "elastic_net", "logistic", "additive", "boosting", "kernel", "mlp", "blend")
+CONTENDERS = dict.fromkeys(("linear", "ridge", "lasso", "elastic_net", "logistic"), catalog.linear) | {
+    "log_linear": catalog.log_linear,
+    "additive": catalog.additive,
+    "boosting": catalog.boosting,
+    "kernel": catalog.kernel,
+    "mlp": catalog.networks,
+}
+BUILT_IN = (*CONTENDERS, "blend")
 
 
 def _value(text: str) -> Any:
@@ -50,13 +57,9 @@ def built_in(spec: str, dataset: Dataset) -> Contender:
     name, text = _name(spec), spec.partition(":")[2]
     if name == "logistic" and dataset.target.classes is None:
         raise InputError("logistic predicts classes, and this target is a quantity. Use linear or ridge.")
-    others = {
-        "additive": catalog.additive,
-        "boosting": catalog.boosting,
-        "kernel": catalog.kernel,
-        "mlp": catalog.networks,
-    }
-    contender = others.get(name, catalog.linear)(dataset)
+    if name == "log_linear" and dataset.target.classes is not None:
+        raise InputError("log_linear predicts a quantity, and this target has classes. Use logistic.")
+    contender = CONTENDERS[name](dataset)
     settings = _settings(text)
     expand_grid(contender.model, {setting: [value] for setting, value in settings.items()})
     if is_linear(contender.model):
@@ -82,9 +85,13 @@ def imported(spec: str, folder: Path | None = None) -> Any:
         sys.path.append(str(folder or Path.cwd()))
     try:
         found = getattr(importlib.import_module(module), name)
-        return found() if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")) else found
+        if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")):
+            found = found()
     except Exception as error:  # the user's module may raise anything
         raise InputError(f"Cannot load the model {spec}. {first_line(error)}") from error
+    if found is None:
+        raise InputError(f"The model {spec} is None. Make it an estimator, or a function that returns one.")
+    return found
 
 
 def changed_settings(model: Any) -> Settings:
@@ -105,20 +112,20 @@ def as_spec(model: Any) -> str | None:
     """The text for --model that gives this model, if it is built in."""
     if not type(model).__module__.startswith("fitdoctor."):
         return None
-    name = re.sub("Regressor|Classifier", "", type(model).__name__).lower()
+    name = re.sub("Regressor|Classifier", "", type(model).__name__).replace("LogL", "log_l").lower()
     settings = {setting: value for setting, value in model.get_params().items() if setting != "random_state"}
-    if name != "boosting":  # its open settings would be tuned
+    if name not in ("boosting", "log_linear"):  # their open settings would be tuned
         settings = changed_settings(model) or ({"hidden": model.hidden} if name == "mlp" else {})
     settings = _rounded(settings)
     texts = [f"{key}={'x'.join(map(str, v)) if isinstance(v, tuple | list) else v}" for key, v in settings.items()]
-    return name + ":" * bool(texts) + ",".join(texts)
+    return f"{name}:{','.join(texts)}" if texts else name
 
 
 def as_code(model: Any) -> str:
     """The expression for a built-in model, or a blend of them."""
     if hasattr(model, "estimators"):
         members = ", ".join(f'("{name}", {as_code(member)})' for name, member in model.estimators)
-        soft = ', voting="soft"' * hasattr(model, "voting")
+        soft = ', voting="soft"' if hasattr(model, "voting") else ""
         return f"{type(model).__name__}([{members}], weights={model.weights}{soft})"
     settings = ", ".join(f"{name}={value!r}" for name, value in _rounded(changed_settings(model)).items())
     return f"fd.{type(model).__name__}({settings})"

@@ -137,9 +137,8 @@ class TableModel(BaseEstimator):
         """A column of lows and one of highs, which hold about this share of new rows like those in training."""
         if self.fitted_.reach is None or not 0.01 <= level <= 0.99:
             raise InputError("Intervals come with a finalized regression model, at a level from 0.01 to 0.99.")
-        return self._outputs(X)[:, None] + self.fitted_.reach[int(np.ceil(round(100 * level, 6))) - 1] * np.array(
-            [-1, 1]
-        )
+        reach = self.fitted_.reach[int(np.ceil(round(100 * level, 6))) - 1]
+        return self._outputs(X)[:, None] + np.array([-reach, reach])
 
     def score(self, X: Any, y: Any) -> float:
         """R², or accuracy, as in scikit-learn."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Structure:
     def take(self, rows: np.ndarray) -> "Structure":
         return Structure(len(rows), *(a if a is None else a[rows] for a in (self.classes, self.groups, self.time)))
 
-    @property
+    @cached_property
     def units(self) -> int:
         """How many pieces the rows can be dealt in."""
         return self.size if self.groups is None else len(np.unique(self.groups))

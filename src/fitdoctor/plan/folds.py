@@ -69,6 +69,10 @@ class Plan:
         repeats = np.array([split.repeat for split in self.splits])
         return (repeats[:, None] == repeats) & ~np.eye(len(repeats), dtype=bool)
 
+    def freedom(self, samples: int) -> int:
+        """Degrees of freedom of a mean over so many folds or batches. Repeats cannot add to those of a few groups."""
+        return max(min(samples, self.structure.units) - 1, 1)
+
     @cached_property
     def train_sizes(self) -> np.ndarray:
         return np.array([split.train_size for split in self.splits])
@@ -90,7 +94,8 @@ def k_fold(structure: Structure, folds: int, rng: np.random.Generator, repeats: 
             train, validation = separate(past, next_period, structure.groups, rng)
             splits.append(Split(validation, train))
         return Plan(structure, splits)
-    for repeat in range(repeats):
+    # With one group or row in each fold, a repeat could only deal the same folds again.
+    for repeat in range(repeats if structure.units > folds else 1):
         fold_of_row = deal(structure, [1] * folds, rng)
         splits += [Split(np.flatnonzero(fold_of_row == fold), structure.size, repeat) for fold in range(folds)]
     return Plan(structure, splits)
@@ -150,7 +155,10 @@ def make_plan(cv: Any, structure: Structure, y: np.ndarray, rng: np.random.Gener
     if isinstance(cv, str) or not (hasattr(cv, "split") or hasattr(cv, "__iter__")):
         raise InputError(f"cv={cv!r} is not a number of folds, 'loo', a splitter or a list of (train, validation).")
     if hasattr(cv, "split"):
-        cv = cv.split(np.empty((structure.size, 1)), y, structure.groups)
+        try:
+            cv = list(cv.split(np.empty((structure.size, 1)), y, structure.groups))
+        except ValueError as error:
+            raise InputError(f"{type(cv).__name__} cannot split this table: {error}") from error
     splits = [_given_split(pair, structure) for pair in cv]
     if not splits:
         raise InputError("cv holds no split. Give at least one (train, validation) pair.")

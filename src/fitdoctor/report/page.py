@@ -13,7 +13,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from fitdoctor import text
-from fitdoctor.report import sections, wording
+from fitdoctor.report import final_wording, sections, wording
 from fitdoctor.report.sections import Chart
 from fitdoctor.report.wording import Record
 
@@ -59,6 +59,7 @@ def render(record: Record, final: Record | None = None, command: list[str] | Non
         command=None if command is None else text.printable(shlex.join(["fitdoctor", *command])),
         text=text,
         wording=wording,
+        final_wording=final_wording,
         sections=sections,
         svg=_svg,
     )

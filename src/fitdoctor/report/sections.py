@@ -80,13 +80,12 @@ def _shape(record: Record) -> Section | None:
     if data := pictures.get("curve"):
         answer = "The thick line is its prediction. Each thin line is a fit on a resample of the same rows: "
         answer += "the further apart they lie, the more the model depends on which rows it saw."
-        draw, note = partial(charts.fitted_curve, data, target), " Darker cells hold more rows." * bool(data["density"])
+        draw = partial(charts.fitted_curve, data, target)
+        note = " Darker cells hold more rows." if data["density"] else ""
     elif data := pictures.get("regions"):
         answer = "Each tinted region is where the model predicts one class."
-        draw, note = (
-            partial(charts.decision_regions, data),
-            " Marks show where each class's rows lie; large ones hold more.",
-        )
+        draw = partial(charts.decision_regions, data)
+        note = " Marks show where each class's rows lie; large ones hold more."
     elif data := pictures.get("surface"):
         answer = f"The colour is the predicted {target}. Where the table has no rows, it is a guess."
         draw, note = partial(charts.surface, data), ""
@@ -146,7 +145,7 @@ def _models(record: Record) -> Section:
     answer += f"{wording.REASONS[record['model']['reason']]}."
     rows = [
         {**each, **each["cv"], "cv": each["cv"]["value"]}
-        | {"name": model_name(record, each["name"]) + " (diagnosed)" * each["diagnosed"]}
+        | {"name": model_name(record, each["name"]) + (" (diagnosed)" if each["diagnosed"] else "")}
         for each in models
     ]
     caption = (
@@ -165,7 +164,7 @@ def _misses(record: Record) -> Section | None:
             ("residuals", charts.residuals, "Above the dashed line the model guessed too low, and below it too high."),
         ):
             outside = pictures[key]["outside"]
-            note = f" Rows off the chart: {outside:,}." * bool(outside)
+            note = f" Rows off the chart: {outside:,}." if outside else ""
             shown.append(Chart(partial(draw, pictures[key], target), caption + note))
         _, low, _, high = np.array(pictures["residuals"]["trend"], dtype=float).T
         answer = "The nearer the rows lie to the dashed line, the better the predictions."
@@ -198,7 +197,7 @@ def _subgroups(record: Record) -> Section | None:
 
 def _columns(record: Record) -> Section | None:
     table, price, total = record["stable_features"], record["sparsity"], len(record["features"])
-    if total < 2:
+    if total < 2 or not table:
         return None
     stable = [row["feature"] for row in table if row["stable"]]
     answer = "No column is chosen reliably when the rows are resampled."
@@ -206,7 +205,7 @@ def _columns(record: Record) -> Section | None:
         answer = f"Chosen reliably when the rows are resampled, alone or through a similar column: {listed(stable)}."
     caption = "How often a lasso chose each column on half of the rows. That shows a link, not a cause."
     shown = [Chart(partial(charts.stability, table), caption, min(len(table), MAX_ROWS))]
-    if record["verdict"] != "no_signal" and len(price["table"]) > 1:
+    if record["verdict"] != "no_signal" and price and len(price["table"]) > 1:
         name, kept = model_name(record, price["model"]), price["smallest"]
         if len(kept) < total:
             answer += f" For the {name}, keeping {len(kept):,} of the {total:,} columns loses little: {listed(kept)}."

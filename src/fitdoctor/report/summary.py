@@ -3,9 +3,9 @@
 import textwrap
 from itertools import chain
 
-from fitdoctor.report import wording
+from fitdoctor.report import final_wording, wording
 from fitdoctor.report.wording import Record
-from fitdoctor.text import printable
+from fitdoctor.text import counted, printable
 
 WIDTH = 100
 HEIGHT, SHOWN_STEPS = 34, 3
@@ -17,13 +17,13 @@ def _wrapped(text: str, indent: str = "", hang: str = "") -> list[str]:
 
 def summary(record: Record) -> str:
     verdict, model, columns = record["verdict"], record["model"], len(record["features"])
-    lines = [
+    leading = [
         line for each in record["findings"] if each["leads"] for line in _wrapped(f"! {each['message']}", hang="  ")
     ]
-    lines += [""] * bool(lines) + _wrapped(f"{wording.VERDICT_TITLES[verdict]} ({verdict}). {wording.meaning(record)}")
-    lines += [""]
+    lines = [*leading, ""] if leading else []
+    lines += [*_wrapped(f"{wording.VERDICT_TITLES[verdict]} ({verdict}). {wording.meaning(record)}"), ""]
     task = f"{record['target']['name']}, taken as {wording.task_text(record)} (change with --task)"
-    lines += _wrapped(f"Target  {task}, from {columns:,} column{'s' * (columns != 1)}", hang=" " * 8)
+    lines += _wrapped(f"Target  {task}, from {counted(columns, 'column')}", hang=" " * 8)
     lines += _wrapped(f"Model   {wording.model_text(record, model)}; {wording.REASONS[model['reason']]}", hang=" " * 8)
     for metric in wording.shown_metrics(record):
         lines += ["", *_wrapped(wording.score_heading(record, metric))]
@@ -36,7 +36,7 @@ def summary(record: Record) -> str:
     steps, left_out = _steps(record), max(len(record["next_steps"]) - SHOWN_STEPS, 0)
 
     def whole() -> list[str]:
-        pointer = [f"- {left_out} more in the report."] * bool(left_out)
+        pointer = [f"- {left_out} more in the report."] if left_out else []
         return [*lines, *chain(*steps), "", *chain(*blocks), *pointer, *method]
 
     # The last notes give way first, then the lesser steps, and then the blank lines.
@@ -53,7 +53,7 @@ def _steps(record: Record) -> list[list[str]]:
     steps = [
         _wrapped(f"{rank}. {wording.step_text(record, step)}", "  ", "   ")
         # Never wrapped, so that it can be pasted.
-        + [f"     {printable(paste)}" for paste in [wording.one_line_change(step)] if paste]
+        + [f"     {printable(paste)}" for paste in wording.change_to_paste(record, step)]
         for rank, step in enumerate(record["next_steps"][:SHOWN_STEPS], start=1)
     ]
     return [["Next steps, best first", *steps[0]], *steps[1:]]
@@ -61,7 +61,7 @@ def _steps(record: Record) -> list[list[str]]:
 
 def final_summary(final: Record) -> str:
     """The test score beside the validation estimate."""
-    lines = [line for text in wording.final_opening(final) for line in _wrapped(text)]
-    for heading, rows in wording.final_scores(final):
+    lines = [line for text in final_wording.opening(final) for line in _wrapped(text)]
+    for heading, rows in final_wording.scores(final):
         lines += ["", *_wrapped(heading), *(f"  {kind:<12}{text}" for kind, text in rows)]
-    return "\n".join([*lines, "", *_wrapped(wording.final_closing(final))])
+    return "\n".join([*lines, "", *_wrapped(final_wording.closing(final))])

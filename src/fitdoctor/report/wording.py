@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from fitdoctor.metrics import METRICS
-from fitdoctor.tables.findings import rows_text
 from fitdoctor.text import capital, number
 
 Record = Mapping[str, Any]
@@ -18,6 +17,7 @@ MODEL_NAMES = {
     "lasso": "lasso regression",
     "elastic_net": "elastic-net regression",
     "logistic": "logistic regression",
+    "log_linear": "linear model of the log",
     "additive": "additive model",
     "kernel": "kernel model",
     "mlp": "neural network",
@@ -41,14 +41,15 @@ MEANINGS = {
 }
 ADVICE = {
     "underfit": "More flexibility is called for, or new columns that make the pattern simpler.",
-    "overfit": "More rows may steady it.",
+    "overfit": "No model that we tried does clearly better on these rows, so it would take more rows or fewer columns.",
+    "both": "It would take more rows, or new columns that make the pattern simpler.",
     "good": "To do better, look for new columns that bear on the target.",
     "no_signal": "Do not use this model. Look for other columns; a weak signal may also need more rows to show.",
     "unclear": "Treat the error as a range, prefer a simple model, and add rows if you can.",
 }
 REASONS = {
     None: "as you gave it",
-    "best": "the best of the tuned families",
+    "best": "the best of the tuned families; its score allows for the luck of being picked",
     "simplest": "the simplest of those that tied for best",
     "ridge": "chosen over no penalty, which tied, because a slight penalty is safer on new rows",
     "elastic_net": "chosen over the lasso, which tied, because it does not pick among similar columns by chance",
@@ -60,6 +61,7 @@ ACTIONS = {
     "scale": "Standardise the columns",
     "early_stopping": "Stop training early",
     "train_longer": "Train for longer",
+    "equal_class_weights": "Weigh the classes equally",
     "log_target": "Predict the log of the target",
     "more_rows": "Collect twice the rows",
 }
@@ -69,25 +71,32 @@ def score(value: float | None, metric: str) -> str:
     return f"{value:.1%}" if metric == "error" and value is not None else number(value)
 
 
+def _ranks_at_its_best(auc: Record) -> bool:
+    return auc["floor"] - auc["cv"]["value"] < NOTABLE_EXCESS / 2 * (1 - auc["floor"])
+
+
 def meaning(record: Record) -> str:
     """The verdict in a sentence."""
-    parts = record["decomposition"]
+    parts, verdict = record["decomposition"], record["verdict"]
+    if verdict == "good" and any(finding["code"] == "no_probabilities" for finding in record["findings"]):
+        return "Its error rate is close to the best that we could reach with these columns."
     # Well above the floor, a model is good only because what it could still gain is tiny beside the baseline.
-    if record["verdict"] == "good" and parts["bias2"] + parts["variance"] > NOTABLE_EXCESS * sum(parts.values()):
+    if verdict == "good" and parts["bias2"] + parts["variance"] > NOTABLE_EXCESS * sum(parts.values()):
         return "What it could still gain is under 1% of the error of always giving the same answer."
-    if record["verdict"] == "underfit" and record["model"]["train"] < record["floor"]["value"] / 2:
+    if verdict in ("underfit", "both") and (auc := record["scores"].get("auc")) and _ranks_at_its_best(auc):
+        return "It ranks the rows about as well as any model that we tried, but its probabilities are off."
+    if verdict == "underfit" and record["model"]["train"] < record["floor"]["value"] / 2:
         return "It fits its training rows, but errs on new ones in a steady way: its form suits this table badly."
-    return MEANINGS[record["verdict"]]
+    return MEANINGS[verdict]
 
 
 def settings_text(settings: Mapping[str, Any]) -> str:
     def shown(value: Any) -> Any:
+        if not isinstance(value, float):
+            return value
         # A mix just short of 1 is no lasso, and must not be rounded to one.
-        return (
-            f"{value:.{2 - math.floor(math.log10(1 - value)) if 0.99 < value < 1 else 3}g}"
-            if isinstance(value, float)
-            else value
-        )
+        digits = 2 - math.floor(math.log10(1 - value)) if 0.99 < value < 1 else 3
+        return f"{value:.{digits}g}"
 
     return ", ".join(f"{name}={shown(value)}" for name, value in settings.items()) or "as given"
 
@@ -156,12 +165,13 @@ def score_rows(record: Record, metric: str) -> list[tuple[str, str]]:
     extrapolated = (
         METRICS[metric].loss == record["loss"] and record["floor"]["value"] < 0.95 * record["floor"]["reached"]
     )
+    floor = score(scores["floor"], metric)
     guess = "the average" if record["task"] == "regression" else "the same"
     return [
         (f"always guessing {guess}", score(scores["baseline"], metric)),
         ("this model, on validation rows", estimate_text(scores["cv"], metric)),
         ("this model, on its training rows", score(scores["train"], metric)),
-        ("floor: the best that we could reach", score(scores["floor"], metric) + " (given enough rows)" * extrapolated),
+        ("floor: the best that we could reach", f"{floor} (given enough rows)" if extrapolated else floor),
     ]
 
 
@@ -179,10 +189,11 @@ def shares_text(record: Record) -> str:
     percents[percents.index(max(percents))] += 100 - sum(percents)  # so that rounding leaves none over
     noise, bias, variance = percents
     loss = "squared error" if record["task"] == "regression" else "Brier score (squared error of its probabilities)"
-    return (
+    text = (
         f"Of the model's {loss}, {noise}% is the floor, {bias}% is missed "
         f"pattern (bias) and {variance}% is sensitivity to the training rows (variance)."
-    ) + " These shares are rough." * (record["verdict"] == "unclear")
+    )
+    return f"{text} These shares are rough." if record["verdict"] == "unclear" else text
 
 
 def change_text(record: Record, loss: float) -> str:
@@ -203,7 +214,8 @@ def action_text(record: Record, step: Record) -> str:
             else model_text(record, {"name": name, "tuned": params, "params": {}})
         )
         return f"Switch to {other}"
-    text = ACTIONS.get(action) or "Use " + "a " * (not action.endswith("s")) + action.replace("_", " ")
+    what = action.replace("_", " ")
+    text = ACTIONS.get(action) or (f"Use {what}" if what.endswith("s") else f"Use a {what}")
     return f"{text} ({settings_text(params)})" if params and step["measured"] else text
 
 
@@ -214,16 +226,19 @@ def step_text(record: Record, step: Record) -> str:
     return f"{action_text(record, step)}: {change}{'' if step['measured'] else ', as a forecast'}"
 
 
-def one_line_change(step: Record) -> str | None:
-    """The flags for a step, or its code if that is one line."""
-    return step["flags"] or (step["code"] if step["code"] and "\n" not in step["code"] else None)
+def change_to_paste(record: Record, step: Record) -> list[str]:
+    """Flags where a built-in model was diagnosed. For the user's own, the lines of code, without their imports."""
+    if step["flags"] and record["model"]["name"] in (*MODEL_NAMES, "blend"):
+        return [step["flags"]]
+    return [line for line in (step["code"] or "").splitlines() if not line.startswith(("from ", "import "))]
 
 
 def advice(record: Record) -> str:
     """What to do where no step was measured to help."""
     count = len(record["did_not_help"])
-    tried = f"No measurable gain from the {count} change{'s' * (count != 1)} that we tried."
-    tried = tried if count else "We found no change to try."
+    tried = "We found no change to try."
+    if count:
+        tried = f"No measurable gain from the {counted(count, 'change')} that we tried."
     return f"{tried} {ADVICE.get(record['verdict'], '')}".strip()
 
 
@@ -255,48 +270,18 @@ def given_floor_text(record: Record) -> str | None:
         "no_signal": "a constant would do: that level is no better than always guessing the same",
         "unclear": "we cannot tell whether the model falls short",
     }.get(given["verdict"]) or VERDICT_TITLES[given["verdict"]].lower()
-    beyond = " No model of ours reached that level, so it may take other columns or more rows." * given["below_ours"]
-    return f"Against your floor ({level}), {judged}.{beyond}"
+    text = f"Against your floor ({level}), {judged}."
+    if given["below_ours"]:
+        text += " No model of ours reached that level, so it may take other columns or more rows."
+    return text
 
 
 def method_text(record: Record, opened: bool = False) -> str:
     plan, rows = record["plan"], record["rows"]
     folds = f"{plan['folds']} folds" + (f", {plan['repeats']} times over" if plan["repeats"] > 1 else "")
-    folds += ", forward in time" * plan["forward_in_time"] + ", keeping groups whole" * plan["grouped"]
+    if plan["forward_in_time"]:
+        folds += ", forward in time"
+    if plan["grouped"]:
+        folds += ", keeping groups whole"
     sealed = f" {rows['test']:,} test rows {'were kept apart' if opened else 'stay sealed'}." if rows["test"] else ""
     return f"Validated on {plan['rows']:,} rows in {folds}.{sealed}"
-
-
-def final_opening(final: Record) -> list[str]:
-    rows, name = final["rows"], model_name(final, final["model"])
-    lines = [f"Test score of the {name}, fitted on {rows['fitted_for_test']:,} rows, on {rows['test']:,} sealed rows."]
-    if final["test"] is None:
-        lines = ["No test set was kept, so there is no test score. The validation estimate stands."]
-    if not final["untouched"]:
-        lines += ["These test rows are no longer untouched: they were opened for another model, so this may flatter."]
-    return lines
-
-
-def final_scores(final: Record) -> list[tuple[str, list[tuple[str, str]]]]:
-    """By metric, a heading and the test score beside the validation estimate."""
-    kinds = (("test", "test"), ("validation", "cv"))
-    return [
-        (score_heading(final, metric), rows)
-        for metric, scores in (final["scores"] | {final["loss"]: final}).items()
-        if (rows := [(kind, estimate_text(scores[key], metric)) for kind, key in kinds if scores[key]])
-    ]
-
-
-def final_closing(final: Record) -> str:
-    slips, test, cv = final["entry_errors"], final["test"], final["cv"]
-    closing = f"The model handed over is refitted on all {final['rows']['refitted']:,} {'other ' if slips else ''}rows."
-    if test is None:
-        return closing
-    closing += " The test score describes the fit without the test rows."
-    if slips:
-        return (
-            f"The test rows hold a likely entry error, in {rows_text(slips)}: scored, but not learned from. {closing}"
-        )
-    if None not in (test["low"], cv["high"]) and test["low"] > cv["high"]:
-        return f"The test error is measurably above the validation estimate, so expect the test's. {closing}"
-    return closing

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from fitdoctor.errors import InputError
+from fitdoctor.models.log_linear import LogPredictor
 from fitdoctor.models.network import Standardiser, TrainedNetwork
 from fitdoctor.models.predictors import Blend, LinearPredictor
 from fitdoctor.models.table_model import Fitted, TableModel
@@ -35,6 +36,7 @@ PARTS: dict[str, Any] = {
     "encoder": Encoder,
     "level_means": LevelMeans,
     "linear": LinearPredictor,
+    "log_linear": LogPredictor,
     "polynomials": Polynomials,
     "chebyshev": Chebyshev,
     "trees": BoostedTrees,

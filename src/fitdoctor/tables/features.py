@@ -23,6 +23,8 @@ def as_table(X: Any) -> Any:
     """X itself if it is a frame, and otherwise a two-dimensional array."""
     if sparse.issparse(X):
         raise InputError("X is sparse. Pass X.toarray().")
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise InputError("X is a lazy frame. Pass X.collect().")
     if isinstance(X, pd.Series) or nw.dependencies.is_polars_series(X):
         X = X.to_frame()
     if not isinstance(X, pd.DataFrame) and not nw.dependencies.is_into_dataframe(X):

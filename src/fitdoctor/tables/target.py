@@ -28,6 +28,8 @@ def as_column(values: Any, what: str, rows: int) -> pd.Series:
         array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
         if array.ndim == 2 and array.shape[1] == 1:
             array, name = array[:, 0], next(iter(getattr(values, "columns", [])), None)
+        if isinstance(values, str):
+            raise InputError(f"{what} must be the column's values, not its name. Pass X.pop({values!r}).")
         if array.ndim != 1:
             raise InputError(f"{what} must be a single column, and its shape is {array.shape}.")
         values = pd.Series(array)

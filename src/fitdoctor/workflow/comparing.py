@@ -11,7 +11,7 @@ import pandas as pd
 from fitdoctor.analysis.comparison import all_pairs
 from fitdoctor.analysis.selection import best
 from fitdoctor.errors import InputError
-from fitdoctor.models.families import family_for, task_of
+from fitdoctor.models.families import family_for, gives_probabilities, task_of
 from fitdoctor.plan import make_plan
 from fitdoctor.sweep import Request, Sweep, Workers, fill
 from fitdoctor.workflow.inputs import Seed, prepare, refuse_pointless_auc, seed_of, stream
@@ -74,6 +74,8 @@ def compare(
         raise InputError('compare takes at least two models by name, as in {"a": model_a, "b": model_b}.')
     if len({task_of(model) for model in models.values()} - {None}) > 1:
         raise InputError("Some of the models are regressors and some are classifiers. Compare one kind.")
+    if metric is None and any(task_of(m) == "classification" and not gives_probabilities(m) for m in models.values()):
+        metric = "error"  # by the Brier score, a model without probabilities would lose for that alone
     dataset, chosen_metric = prepare(max(models.values(), key=lambda m: bool(task_of(m))), X, y, metric, groups, time)
     seed, loss, names, workers = seed_of(random_state), chosen_metric.loss, list(models), Workers(n_jobs)
     if repeats is None:

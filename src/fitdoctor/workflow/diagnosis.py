@@ -1,10 +1,10 @@
-"""`diagnose`, the main job, and `bias_variance`, its split of the loss alone."""
+"""`diagnose`, the main job."""
 
 import copy
 import html
 import os
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -19,24 +19,22 @@ from fitdoctor.models.selectors import columns_selected_by
 from fitdoctor.report.summary import summary
 from fitdoctor.storage.files import write_files
 from fitdoctor.sweep import Workers
-from fitdoctor.tables.audit import require_learnable
 from fitdoctor.tables.features import as_table, column_names
-from fitdoctor.tables.findings import Finding
-from fitdoctor.text import number
 from fitdoctor.workflow.effort import Budget, effort_for
 from fitdoctor.workflow.evenness import evenness
 from fitdoctor.workflow.examination import Examination, examine, own_contender
 from fitdoctor.workflow.finalizing import Final, Finalizer, digest
 from fitdoctor.workflow.holdout import Roles, take_in
 from fitdoctor.workflow.illustrations import illustrations
-from fitdoctor.workflow.inputs import Seed, declared_task, prepare, seed_of
+from fitdoctor.workflow.inputs import Seed, declared_task, seed_of
 from fitdoctor.workflow.next_steps import next_steps
 from fitdoctor.workflow.panel import choose, tune_panel
 from fitdoctor.workflow.recipe import make_recipe
 from fitdoctor.workflow.record import record
 from fitdoctor.workflow.results import plain
 from fitdoctor.workflow.stability import sparsity, stability
-from fitdoctor.workflow.study import Study, Tuned
+from fitdoctor.workflow.study import Study
+from fitdoctor.workflow.tuned import Tuned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -117,6 +115,7 @@ def diagnose(
     groups: Any = None,
     time: Any = None,
     test_size: float = 0.2,
+    cv: Any = None,
     task: str | None = None,
     metric: str | None = None,
     floor: float | None = None,
@@ -135,62 +134,75 @@ def diagnose(
     that metric (by default mse or brier), to judge the model against as well. `drop` names columns to leave out, and
     `keep` columns to use whatever the audit finds. Columns in `audit` are no features, but the error is checked
     across them. With no `groups`, a column that plainly names a repeated subject is used; "none" prevents that.
+    `cv` replaces the default 5 folds by another number, "loo" or a splitter.
     With a `time_budget` in seconds, stages are cut or skipped to finish in about that time, and a finding names them.
     """
     seed, workers, budget = seed_of(random_state), Workers(n_jobs), Budget(time_budget)
-    built_in = isinstance(model, str) and spec.is_built_in(model)
-    estimator = None if built_in else spec.imported(model) if isinstance(model, str) else model
-    task = declared_task(estimator, metric, task)
+    if not (cv is None or isinstance(cv, int | str) or hasattr(cv, "split")):
+        raise InputError('The test rows are sealed first, so cv must be a number of folds, "loo" or a splitter.')
+    built_in = model if isinstance(model, str) and spec.is_built_in(model) else None
+    estimator = None
+    if built_in is None:
+        estimator = spec.imported(model) if isinstance(model, str) else model
     selected = () if estimator is None else columns_selected_by(estimator, column_names(as_table(X)))
-    drop, keep, audit = (
-        [str(name) for name in ([each] if isinstance(each, str) else each)] for each in (drop, keep, audit)
-    )
-    intake = take_in(X, y, task, Roles(groups, time, drop, keep, audit, selected), test_size, seed)
-    read = [Finding(**finding) for finding in getattr(X, "attrs", {}).get("findings", [])]
-    read = [
-        each
-        for each in read
-        if not each.columns or {*each.columns} & {*intake.dataset.names, intake.dataset.target.name}
-    ]
-    intake = replace(intake, findings=read + intake.findings)
+    roles = Roles(groups, time, _names(drop), _names(keep), _names(audit), selected)
+    task = declared_task(estimator, metric, task)
+    intake = take_in(X, y, task, roles, test_size, seed)
     chosen_metric = metric_for(metric, intake.dataset.target.task)
     _check_floor(floor, chosen_metric)
     effort = effort_for(intake.dataset, estimator, budget)
     intake = intake.sampled(effort.rows, seed)
-    study = Study(intake.dataset, chosen_metric, seed, workers, effort=effort, budget=budget)
-    subject = reason = None
-    # The user's model goes first, so that a fault in it shows before the long work.
-    if estimator is not None or (built_in and model != "blend"):
-        subject = study.tune(spec.built_in(model, intake.dataset) if built_in else own_contender(estimator))[0]
-    panel = tune_panel(study)
-    if built_in and model == "blend":
-        subject = panel[-1] if panel[-1].members else None
-    if subject is None:
-        choice = choose(study, panel)
-        subject, reason = choice.tuned, choice.reason
-        panel = [subject if each.chosen is subject.chosen else each for each in panel]
+    study = Study(intake.dataset, chosen_metric, seed, workers, cv, effort, budget)
+
+    panel, subject, reason = _subject_and_panel(study, estimator, built_in)
     examination = examine(study, panel, subject)
     steps = next_steps(examination, chosen=reason is not None)
-    base = _to_thin(examination)
-    data = record(intake, examination, steps, reason, floor)
+    better = [step.sweep for step in steps if step.helps and step.sweep]
+    if any(each.cv(study.loss)[0] < examination.evidence.reached for each in better):
+        examination = examine(study, panel, subject, better)
+
+    data, base = record(intake, examination, steps, reason, floor), _to_thin(examination)
     price = sparsity(study, base) if budget.allows("trying fewer columns") else None
+    options = {"task": task, "metric": metric, "floor": floor, "cv": cv, "time_budget": time_budget}
     data |= plain(
         {
             "subgroups": evenness(study, subject.chosen, intake.audited, examination.stack),
             "stable_features": stability(study) if budget.allows("the stability of columns") else [],
             "sparsity": price,
             "illustrations": illustrations(examination) if study.allows("pictures of the model", subject, 8) else {},
+            "options": _options_given(roles, options | {"test_size": test_size}),
         }
-    )
-    given = {"groups": groups, "time": time, "task": task, "metric": metric, "floor": floor, "time_budget": time_budget}
-    given |= {"drop": drop or None, "keep": keep or None, "audit": audit or None, "test_size": test_size}
-    # Values given per row are the user's data, which stays out of the record.
-    data["options"] = plain(
-        {k: "..." if np.ndim(v) and k in ("groups", "time") else v for k, v in given.items() if v is not None}
     )
     data["findings"] += plain(budget.findings())
     recipe = make_recipe(intake, study, subject, None if price is None else (base, price))
     return Diagnosis(data, recipe, (X, y, digest(X, y)), None if estimator is None else clone(estimator))
+
+
+def _names(given: Collection[str]) -> list[str]:
+    return [given] if isinstance(given, str) else [str(name) for name in given]
+
+
+def _subject_and_panel(study: Study, estimator: Any, built_in: str | None) -> tuple[list[Tuned], Tuned, str | None]:
+    """The tuned built-in models, the model to diagnose, and why it was chosen if the user gave none."""
+    if estimator is not None or built_in not in (None, "blend"):
+        # The user's model goes first, so that a fault in it shows before the long work.
+        contender = own_contender(estimator) if built_in is None else spec.built_in(built_in, study.dataset)
+        subject = study.tune(contender)[0]
+        return tune_panel(study), subject, None
+    panel = tune_panel(study)
+    if built_in == "blend" and panel[-1].members:
+        return panel, panel[-1], None
+    choice = choose(study, panel)
+    return [choice.tuned if each.chosen is choice.tuned.chosen else each for each in panel], choice.tuned, choice.reason
+
+
+def _options_given(roles: Roles, others: dict[str, Any]) -> dict[str, Any]:
+    """Values given per row are the user's data, which stays out of the record."""
+    sides = {
+        name: "..." if np.ndim(value) else value for name, value in (("groups", roles.groups), ("time", roles.time))
+    }
+    columns = {"drop": roles.drop or None, "keep": roles.keep or None, "audit": roles.audit or None}
+    return {name: value for name, value in (sides | columns | others).items() if value is not None}
 
 
 def _to_thin(examination: Examination) -> Tuned:
@@ -203,54 +215,8 @@ def _to_thin(examination: Examination) -> Tuned:
 
 
 def _check_floor(floor: float | None, metric: Metric) -> None:
-    least, most = -np.inf if metric.name == "r2" else 0, 1 if metric.name in ("r2", "auc", "error", "brier") else np.inf
+    least = -np.inf if metric.name == "r2" else 0
+    most = 1 if metric.name in ("r2", "auc", "error", "brier") else np.inf
     if floor is not None and not (isinstance(floor, Real) and least <= floor <= most and np.isfinite(floor)):
         example = " Write 5% as 0.05." if metric.name == "error" else ""
         raise InputError(f"The floor is in the chosen metric, {metric.name}, which cannot be {floor!r}.{example}")
-
-
-@dataclass(frozen=True)
-class BiasVariance:
-    """A model's held-out squared loss in three parts that sum to it. `noise` is the floor, an upper bound."""
-
-    bias2: float
-    variance: float
-    noise: float
-    baseline: float
-    metric: str
-
-    @property
-    def loss(self) -> float:
-        return self.bias2 + self.variance + self.noise
-
-    def to_dict(self) -> dict[str, Any]:
-        return plain(self) | {"loss": self.loss}
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        from fitdoctor.report import charts
-
-        return charts.decomposition(self.to_dict(), self.baseline, self.metric, ax)
-
-    def __repr__(self) -> str:
-        parts = f"bias² {number(self.bias2)} + variance {number(self.variance)} + noise {number(self.noise)}"
-        return f"{self.metric} {number(self.loss)} = {parts}"
-
-
-def bias_variance(
-    model: Any,
-    X: Any,
-    y: Any,
-    *,
-    cv: Any = None,
-    groups: Any = None,
-    time: Any = None,
-    random_state: Seed = 0,
-    n_jobs: int | None = -1,
-) -> BiasVariance:
-    """Estimate from one table how the model's loss splits into bias², variance and noise. Every row is used."""
-    dataset, metric = prepare(model, X, y, None, groups, time)
-    require_learnable(dataset.target)
-    study = Study(dataset, metric, seed_of(random_state), Workers(n_jobs), cv)
-    subject = study.tune(own_contender(model))[0]
-    found = examine(study, tune_panel(study), subject)
-    return BiasVariance(**plain(found.parts), baseline=found.evidence.baseline, metric=metric.name)

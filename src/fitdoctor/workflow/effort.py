@@ -1,7 +1,7 @@
 """How much work a diagnosis does: what the table needs, or what the time allows."""
 
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Real
 from time import monotonic as now
 from typing import Any
@@ -19,7 +19,7 @@ from fitdoctor.tables.findings import Finding
 MAX_ROWS, MAX_CELLS, MIN_ROWS = 200_000, 20_000_000, 20_000
 # Encoded cells that the built-in models get through per second of budget, roughly, and the rows they always get.
 CELLS_PER_SECOND, MIN_BUDGETED_ROWS = 6_000, 600
-SECONDS_FOR_REPEATS = 15
+SECONDS_FOR_REPEATS, FITS_FOR_REPEATS = 15, 80
 PROBE_ROWS = (300, 2_400)
 # Of a budget, the share for the user's own model.
 OWN_SHARE = 0.6
@@ -55,12 +55,15 @@ class Budget:
         """Whether a stage of this many seconds fits, with a share of the budget to spare. If not, it is noted."""
         if self.seconds is None or self.left - cost > reserve * self.seconds:
             return True
-        self.skipped += [stage] * (stage not in self.skipped)
+        if stage not in self.skipped:
+            self.skipped.append(stage)
         return False
 
     def findings(self) -> list[Finding]:
-        message = f"To finish in about {self.seconds or 0:g} s, these were skipped: {'; '.join(self.skipped)}."
-        return [Finding("time_budget", [], message)] * bool(self.skipped)
+        if not self.skipped:
+            return []
+        message = f"To finish in about {self.seconds:g} s, these were skipped: {'; '.join(self.skipped)}."
+        return [Finding("time_budget", [], message)]
 
 
 def _seconds_to_fit(model: Any, dataset: Dataset, rows: int) -> float:
@@ -90,32 +93,33 @@ def effort_for(dataset: Dataset, model: Any, budget: Budget) -> Effort:
     return effort
 
 
-def _fitted_to_model(effort: Effort, model: Any, dataset: Dataset, budget: Budget) -> Effort:
-    small, large = (min(rows, effort.rows) for rows in PROBE_ROWS)
-    seconds, rows = _seconds_to_fit(model, dataset, small), effort.rows
+def _affordable_rows(model: Any, dataset: Dataset, most: int, budget: Budget) -> tuple[int, float]:
+    """How many rows the user's model has time for, and the seconds of one fit on them."""
+    small, large = (min(rows, most) for rows in PROBE_ROWS)
+    on_small = _seconds_to_fit(model, dataset, small)
     per_fit = OWN_SHARE * budget.left / (FOLDS * 4)
-    if large > 2 * small and seconds < per_fit * 3:
-        growth = np.clip(
-            np.log((longer := _seconds_to_fit(model, dataset, large)) / seconds) / np.log(large / small), 0, 2
-        )
-        # A fixed cost hides how the rest grows, so beyond the probe the time is taken to grow with the rows at least.
-        beyond = max(growth, 1) if longer - seconds > 0.01 else 0.5
-        room = (per_fit / longer) ** (1 / (beyond if per_fit > longer else max(growth, 0.1)))
-        rows = int(np.clip(large * room, small if growth > 0.3 else large, rows))
-        seconds = longer * (rows / large) ** (beyond if rows > large else growth)
-    elif large > 2 * small:
-        rows = small
+    if large <= 2 * small:
+        return most, on_small
+    if on_small >= 3 * per_fit:
+        return small, on_small
+    on_large = _seconds_to_fit(model, dataset, large)
+    growth = np.clip(np.log(on_large / on_small) / np.log(large / small), 0, 2)
+    # A fixed cost hides how the rest grows, so beyond the probe the time is taken to grow with the rows at least.
+    beyond = max(growth, 1) if on_large - on_small > 0.01 else 0.5
+    room = (per_fit / on_large) ** (1 / (beyond if per_fit > on_large else max(growth, 0.1)))
+    rows = int(np.clip(large * room, small if growth > 0.3 else large, most))
+    return rows, on_large * (rows / large) ** (beyond if rows > large else growth)
+
+
+def _fitted_to_model(effort: Effort, model: Any, dataset: Dataset, budget: Budget) -> Effort:
+    rows, seconds = _affordable_rows(model, dataset, effort.rows, budget)
     fits = OWN_SHARE * budget.left / seconds
     folds = FOLDS if fits >= FOLDS + 2 * FITS_PER_PART_FOLD else 3
-    part_folds = int(np.clip((fits - folds) // FITS_PER_PART_FOLD, fits >= folds + 2, folds))
-    budget.skipped += [f"{FOLDS - folds} of {FOLDS} folds"] * (folds < FOLDS)
-    if part_folds < folds:
-        budget.skipped.append("refits on fewer rows" + f", in {folds - part_folds} folds" * bool(part_folds))
-    return replace(
-        effort,
-        rows=rows,
-        repeats=effort.repeats and fits >= 80,
-        folds=folds,
-        part_folds=part_folds,
-        fit_seconds=seconds,
-    )
+    part_folds = int(np.clip((fits - folds) // FITS_PER_PART_FOLD, 1, folds)) if fits >= folds + 2 else 0
+    if folds < FOLDS:
+        budget.skipped.append(f"{FOLDS - folds} of {FOLDS} folds")
+    if part_folds == 0:
+        budget.skipped.append("refits on fewer rows")
+    elif part_folds < folds:
+        budget.skipped.append(f"refits on fewer rows, in {folds - part_folds} folds")
+    return Effort(rows, effort.repeats and fits >= FITS_FOR_REPEATS, folds, part_folds, seconds)

@@ -1,6 +1,6 @@
 """One model against the floor: which fits that takes, and what they show."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,18 +8,21 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from fitdoctor.analysis.floor import mix, stack, within_range
-from fitdoctor.analysis.intervals import difference, share_saved
+from fitdoctor.analysis.intervals import difference, estimate, share_saved
 from fitdoctor.analysis.variance import Response
-from fitdoctor.analysis.verdict import Decomposition, Evidence, decompose, verdict
+from fitdoctor.analysis.verdict import MIN_SIGNAL, Decomposition, Evidence, by_error_rate, decompose, verdict
 from fitdoctor.models.catalog import Contender
-from fitdoctor.sweep import Sweep
-from fitdoctor.workflow.study import Study, Tuned, estimate
+from fitdoctor.models.families import gives_probabilities
+from fitdoctor.sweep import Sweep, of_predictions
+from fitdoctor.workflow.study import Study
+from fitdoctor.workflow.tuned import Tuned
 
 ONE_SIDED = 0.95
 # Stricter than the 95% that the floor's bound must hold in, since the lowest of several losses flatters.
 FLOOR_CONFIDENCE = 0.995
 # A model with less weight than this in the stack is not refitted on halves.
 MIN_WEIGHT = 0.08
+USEFUL_AUC = 0.58
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,7 @@ class Examination:
     subject: Tuned
     panel: Sequence[Tuned]
     stack: Sweep
+    best: Mapping[str, Sweep]  # by loss, the model or mix that went lowest
     floor_high: float
     evidence: Evidence
     parts: Decomposition
@@ -49,32 +53,42 @@ def _stack_on_halves(study: Study, members: Sequence[Tuned], weights: np.ndarray
     return mix(study.dataset.target, [*fitted, study.constant_on(fitted[0].plan)], weights[used] / weights[used].sum())
 
 
-def examine(study: Study, panel: Sequence[Tuned], subject: Tuned) -> Examination:
+def _ranks_classes(study: Study, stacked: Sweep) -> bool:
+    """A rare class may be told apart well, and still leave the squared loss much as it was."""
+    if study.dataset.target.classes is None:
+        return False
+    ranked = of_predictions(study.plan, study.dataset.target.values, stacked.predictions, ["auc"])
+    return bool(1 - estimate(ranked, "auc", ONE_SIDED).high > USEFUL_AUC)
+
+
+def examine(study: Study, panel: Sequence[Tuned], subject: Tuned, others: Sequence[Sweep] = ()) -> Examination:
+    """`others` are further models on the same folds, which the floor must not lie above."""
     loss, target, plan = study.loss, study.dataset.target, study.plan
     members = [each for each in dict.fromkeys([*panel, subject]) if not each.members]
     stacked, weights = stack(target, [*(within_range(target, each.honest) for each in members), study.constant])
-    rivals = [stacked, study.constant, *(each.corrected(loss) for each in (subject, *panel))]
-    reached = min(rivals, key=lambda each: each.cv(loss)[0])
 
-    (of_constant, shares), (of_best, _) = study.constant.samples(loss), reached.samples(loss)
+    def best_in(loss: str) -> Sweep:
+        rivals = [stacked, study.constant, *others, *(each.corrected(loss) for each in (subject, *panel))]
+        return min(rivals, key=lambda each: each.cv(loss)[0])
+
+    best = {each: best_in(each) for each in study.losses}
+    (of_constant, shares), (of_best, _) = study.constant.samples(loss), best[loss].samples(loss)
+    baseline = float(study.constant.cv(loss)[0])
+    signal = difference((of_constant - of_best)[:, 0], shares, plan, ONE_SIDED)
     evidence = Evidence(
-        baseline=float(study.constant.cv(loss)[0]),
+        baseline=baseline,
         loss=subject.cv(loss),
         model=study.response(subject),
         stack=Response.of(stacked, _stack_on_halves(study, members, weights), None, loss),
-        reached=float(reached.cv(loss)[0]),
-        signal=difference((of_constant - of_best)[:, 0], shares, plan, ONE_SIDED),
-        excess=share_saved(subject.corrected(loss), reached, loss, ONE_SIDED),
+        reached=float(best[loss].cv(loss)[0]),
+        signal=signal,
+        excess=share_saved(subject.corrected(loss), best[loss], loss, ONE_SIDED),
         units=plan.structure.units,
+        ranks_classes=signal.low <= MIN_SIGNAL * baseline and _ranks_classes(study, stacked),
     )
     parts = decompose(evidence)
-    return Examination(
-        study,
-        subject,
-        panel,
-        stacked,
-        estimate(reached, loss, FLOOR_CONFIDENCE).high,
-        evidence,
-        parts,
-        verdict(evidence, parts),
-    )
+    found = verdict(evidence, parts)
+    if target.classes is not None and not gives_probabilities(subject.model):
+        found = by_error_rate(found, share_saved(subject.corrected("error"), best["error"], "error", ONE_SIDED))
+    floor_high = estimate(best[loss], loss, FLOOR_CONFIDENCE).high
+    return Examination(study, subject, panel, stacked, best, floor_high, evidence, parts, found)

@@ -109,6 +109,13 @@ def _of_the_target(target: Target, missing: int) -> list[Finding]:
     return findings
 
 
+def _of_reading(X: Any, dataset: Dataset) -> list[Finding]:
+    """What `read_table` reported of the file, and of the columns that are still in use."""
+    in_use = {*dataset.names, dataset.target.name}
+    findings = [Finding(**finding) for finding in getattr(X, "attrs", {}).get("findings", [])]
+    return [each for each in findings if not each.columns or in_use.intersection(each.columns)]
+
+
 def _set_aside(rows: list[int], columns: list[str]) -> Finding:
     message = (
         f"Set aside {rows_text(rows)}, far beyond all others in {named(columns)} and likely an entry error. "
@@ -147,8 +154,9 @@ def take_in(X: Any, y: Any, task: str | None, roles: Roles, test_size: float, se
     other_way = dataset if removed else None
     if not removed and 0 < len(leaking) < len(dataset.names):
         other_way = dataset.without(leaking)
+    dataset = dataset.without(removed)
     return Intake(
-        dataset.without(removed),
+        dataset,
         other_way=other_way,
         audited=Features.of(take(table, rows[open_rows], audited)) if audited else None,
         open_rows=rows[open_rows],
@@ -157,5 +165,5 @@ def take_in(X: Any, y: Any, task: str | None, roles: Roles, test_size: float, se
         test_groups=None if whole.structure.groups is None else whole.structure.groups[test],
         rows_read=len(table),
         rows_used=len(rows),
-        findings=[*leaks, *findings],
+        findings=[*_of_reading(X, dataset), *leaks, *findings],
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fitdoctor.analysis.choice import NEGLIGIBLE
 from fitdoctor.analysis.intervals import Estimate, gain
 from fitdoctor.analysis.selection import best
 from fitdoctor.errors import InputError
@@ -15,7 +16,7 @@ from fitdoctor.models.foreign import configured
 from fitdoctor.models.remedies import Remedy
 from fitdoctor.sweep import Settings, Sweep
 from fitdoctor.workflow.examination import Examination
-from fitdoctor.workflow.study import Tuned
+from fitdoctor.workflow.tuned import Tuned
 
 # A step is offered if its gain is measurable, and at least this share of the loss and of the baseline.
 MIN_GAIN, MIN_GAIN_OF_BASELINE = 0.02, 1e-6
@@ -30,6 +31,7 @@ class Step:
     model: Any = None
     code: str | None = None
     flags: str | None = None
+    sweep: Sweep | None = None
 
 
 def _judged(examination: Examination, action: str, params: Settings, tried: Sweep, model: Any, code: str) -> Step:
@@ -37,11 +39,11 @@ def _judged(examination: Examination, action: str, params: Settings, tried: Swee
     own = {loss: examination.subject.corrected(loss).select(folds) for loss in (study.loss, study.metric.loss)}
     found = gain(own[study.loss], tried, study.loss)
     enough = max(MIN_GAIN * examination.evidence.loss, MIN_GAIN_OF_BASELINE * examination.evidence.baseline)
-    no_worse = tried.cv(study.metric.loss)[0] <= own[study.metric.loss].cv(study.metric.loss)[0]
-    helps = len(folds) == len(study.plan.splits) and found.low > 0 and found.value >= enough
-    helps &= no_worse
+    in_metric = study.metric.loss
+    no_worse = tried.cv(in_metric)[0] <= (1 + NEGLIGIBLE) * own[in_metric].cv(in_metric)[0]
+    helps = len(folds) == len(study.plan.splits) and found.low > 0 and found.value >= enough and no_worse
     text = "blend" if action == "average" else spec.as_spec(model)
-    return Step(action, params, found, bool(helps), model, code, text and f"--model {text}")
+    return Step(action, params, found, bool(helps), model, code, text and f"--model {text}", tried)
 
 
 def _try(examination: Examination, remedy: Remedy) -> Step | None:
@@ -70,7 +72,10 @@ def _try(examination: Examination, remedy: Remedy) -> Step | None:
 def _switch(examination: Examination, other: Tuned) -> Step:
     imports = f"from sklearn.ensemble import {type(other.model).__name__}\n" if other.members else ""
     params = {"model": other.name} | other.settings | {member.name: weight for member, weight in other.members}
-    code, action = f"{imports}model = {spec.as_code(other.model)}", "average" if other.members else "other_family"
+    expression = spec.as_code(other.model)
+    if examination.study.dataset.features.needs_encoding:
+        expression = f"fd.TableModel({expression})"
+    code, action = f"{imports}model = {expression}", "average" if other.members else "other_family"
     return _judged(examination, action, params, other.corrected(examination.study.loss), other.model, code)
 
 

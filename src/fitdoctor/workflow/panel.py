@@ -14,7 +14,8 @@ from fitdoctor.errors import InputError
 from fitdoctor.models import catalog
 from fitdoctor.models.catalog import Contender
 from fitdoctor.sweep import Sweep
-from fitdoctor.workflow.study import Study, Tuned
+from fitdoctor.workflow.study import Study
+from fitdoctor.workflow.tuned import Tuned
 
 MAX_MEMBERS, MIN_WEIGHT = 3, 0.1
 # A blend must beat the simplest good model by this share, and with this one-sided confidence.
@@ -113,9 +114,8 @@ def choose(study: Study, panel: Sequence[Tuned]) -> Choice:
         _pick(study, panel, losses.select(np.flatnonzero(others).tolist()))[0] for others in study.plan.other_folds()
     ]
     picks = [each if panel[each].cv(loss) <= 1.5 * panel[position].cv(loss) else position for each in picks]
-    followed = reduce(Sweep.joined, (each.corrected(loss).without_training_outputs() for each in panel)).following(
-        picks
-    )
+    together = reduce(Sweep.joined, (each.corrected(loss).without_training_outputs() for each in panel))
+    followed = together.following(picks)
     tuned = panel[position]
     tuned = replace(tuned, honest=max(tuned.honest, followed, key=lambda sweep: sweep.cv(loss)[0]))
     tied = [each.name for each, good in zip(panel, enough, strict=False) if good]

@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 
-from fitdoctor.models import boosting, linear, network, smooth
+from fitdoctor.models import boosting, linear, log_linear, network, smooth
 from fitdoctor.models.predictors import is_built_in
 from fitdoctor.workflow.holdout import Intake
 from fitdoctor.workflow.results import plain
-from fitdoctor.workflow.study import Study, Tuned
+from fitdoctor.workflow.study import Study
+from fitdoctor.workflow.tuned import Tuned
 
 ESTIMATORS = {
     name: kind
-    for module in (boosting, linear, network, smooth)
+    for module in (boosting, linear, log_linear, network, smooth)
     for name, kind in vars(module).items()
     if name.endswith(("Regressor", "Classifier")) and not name.startswith("Native")
 }

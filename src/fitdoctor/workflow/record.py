@@ -7,7 +7,7 @@ import numpy as np
 
 from fitdoctor.analysis.comparison import all_pairs
 from fitdoctor.analysis.forecast import Forecast, forecast, outlook
-from fitdoctor.analysis.intervals import Estimate
+from fitdoctor.analysis.intervals import Estimate, estimate
 from fitdoctor.analysis.verdict import against_given_floor
 from fitdoctor.metrics import METRICS, Metric
 from fitdoctor.models.linear import LinearModel
@@ -22,8 +22,9 @@ from fitdoctor.workflow.inputs import stream
 from fitdoctor.workflow.next_steps import Step
 from fitdoctor.workflow.panel import side_by_side
 from fitdoctor.workflow.results import loss_columns, plain, validation_curve
-from fitdoctor.workflow.study import Study, Tuned, estimate
+from fitdoctor.workflow.study import Study
 from fitdoctor.workflow.traps import all_findings
+from fitdoctor.workflow.tuned import Tuned
 
 FORMAT = 1
 # The share of the training rows at the learning curve's first point, before the quarters and halves.
@@ -65,8 +66,7 @@ def _floor_in(examination: Examination, metric: Metric) -> float:
     """The floor as the metric's underlying loss."""
     if metric.loss == examination.study.loss:
         return examination.parts.noise
-    rivals = [each.corrected(metric.loss) for each in (examination.subject, *examination.panel)]
-    return min(rival.cv(metric.loss)[0] for rival in [*rivals, examination.stack, examination.study.constant])
+    return examination.best[metric.loss].cv(metric.loss)[0]
 
 
 def _scores(examination: Examination, metric: Metric) -> dict[str, Any]:
@@ -153,7 +153,7 @@ def record(
     """`reason` is why the model was chosen, or None if the user gave it."""
     study, dataset, subject, evidence = examination.study, intake.dataset, examination.subject, examination.evidence
     structure, target, loss = dataset.structure, dataset.target, study.loss
-    forecasts = forecast(evidence.model, estimate(subject.corrected(loss), loss))
+    forecasts = forecast(evidence, examination.parts.noise, estimate(subject.corrected(loss), loss))
     prospect = (
         "cannot_tell" if examination.verdict == "no_signal" else outlook(evidence.model, evidence.loss, forecasts)
     )

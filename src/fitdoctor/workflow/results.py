@@ -26,11 +26,9 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return (
-        value
-        if value is None or isinstance(value, str | int)
-        else re.sub(r" at 0x\w+", "", " ".join(repr(value).split()))
-    )
+    if value is None or isinstance(value, str | int):
+        return value
+    return re.sub(r" at 0x\w+", "", " ".join(repr(value).split()))
 
 
 def target_variance(sweep: Sweep, y: np.ndarray, *, training: bool) -> float:

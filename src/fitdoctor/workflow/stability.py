@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from fitdoctor.analysis.intervals import gain
+from fitdoctor.analysis.intervals import estimate, gain
 from fitdoctor.metrics import metric_for
 from fitdoctor.models import catalog, importance
 from fitdoctor.models.predictors import learn
@@ -18,12 +18,14 @@ from fitdoctor.tables.audit import require_learnable
 from fitdoctor.tables.dataset import make_dataset
 from fitdoctor.workflow.inputs import Seed, seed_of, stream
 from fitdoctor.workflow.results import plain
-from fitdoctor.workflow.study import Study, Tuned, estimate
+from fitdoctor.workflow.study import Study
+from fitdoctor.workflow.tuned import Tuned
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-PAIRS, SAMPLE_ROWS, SAMPLE_CELLS = 25, 10_000, 2_000_000
+PAIRS = 25
+MIN_SAMPLE_ROWS, SAMPLE_ROWS, SAMPLE_CELLS = 200, 10_000, 2_000_000
 EVERY_COUNT_UP_TO = 12
 # The smallest model may lose this share for certain, or up to the second share if the loss is not measurable.
 NEGLIGIBLE, TOLERABLE = 0.01, 0.05
@@ -32,9 +34,8 @@ NEGLIGIBLE, TOLERABLE = 0.01, 0.05
 def stability(study: Study) -> list[dict[str, Any]]:
     """A row per column, by complementary-pairs stability selection."""
     dataset, rng, count = study.dataset, stream(study.seed, "stability"), len(study.dataset.names)
-    rows = np.sort(
-        rng.permutation(dataset.structure.size)[: max(min(SAMPLE_ROWS, SAMPLE_CELLS // dataset.encoded_width), 200)]
-    )
+    most = max(min(SAMPLE_ROWS, SAMPLE_CELLS // dataset.encoded_width), MIN_SAMPLE_ROWS)
+    rows = np.sort(rng.permutation(dataset.structure.size)[:most])
     encoder, y, classes = dataset.encoder(rows), dataset.target.values[rows], dataset.class_count
     encoded, plain_sources = encoder.encode(dataset.features, rows), encoder.sources(dataset.features)
     x, sources = importance.with_curves(encoded, plain_sources)
@@ -85,11 +86,8 @@ def sparsity(study: Study, tuned: Tuned) -> dict[str, Any]:
             for kept in subsets
         ]
 
-    by_fold = list(
-        study.workers.run(
-            [partial(fold, split) for split in plan.splits], "Trying fewer columns", releases_gil=True, local=True
-        )
-    )
+    jobs = [partial(fold, split) for split in plan.splits]
+    by_fold = list(study.workers.run(jobs, "Trying fewer columns", releases_gil=True, local=True))
     full = tuned.chosen.select(range(len(plan.splits)))
     sweeps = [*(of_predictions(plan, y, list(each), study.losses) for each in zip(*by_fold, strict=True)), full]
 
@@ -124,7 +122,8 @@ class StableFeatures:
         """The most often chosen column of each stable cluster."""
         chosen: list[str] = []
         for row in self.table[self.table.stable].itertuples():
-            chosen += [row.feature] * (not set(chosen) & set(row.stand_ins))
+            if set(chosen).isdisjoint(row.stand_ins):
+                chosen.append(row.feature)
         return chosen
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Running the fits of a diagnosis, all on one plan."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,19 +10,18 @@ import numpy as np
 from fitdoctor.analysis import selection
 from fitdoctor.analysis.choice import good_enough
 from fitdoctor.analysis.floor import mix
-from fitdoctor.analysis.intervals import Estimate, loss_estimate
 from fitdoctor.analysis.variance import Response
 from fitdoctor.errors import InputError
 from fitdoctor.metrics import ROW_LOSSES, SQUARED_LOSS, Metric
 from fitdoctor.models.catalog import Contender, penalty_name
 from fitdoctor.models.families import family_for
-from fitdoctor.models.foreign import configured
 from fitdoctor.models.search import run_search
 from fitdoctor.plan import Plan, disjoint_parts, make_plan
 from fitdoctor.sweep import Family, Request, Settings, Sweep, Workers, fill, of_predictions
 from fitdoctor.tables.dataset import Dataset
 from fitdoctor.workflow.effort import Budget, Effort
 from fitdoctor.workflow.inputs import stream
+from fitdoctor.workflow.tuned import Tuned
 
 # Repeats steady the estimates of a small table. A large one is steady without them.
 REPEATS, MAX_ROWS_FOR_REPEATS = 3, 1_000
@@ -34,43 +33,6 @@ TRAINING_ROWS = 2_000
 MAX_KEPT_CANDIDATES = 32
 # A candidate with this many times the leader's loss on the first folds can neither win nor add much to a blend.
 RACE_FOLDS, HOPELESS = 2, 1.4
-
-
-@dataclass(frozen=True, eq=False)
-class Tuned:
-    """A contender after tuning."""
-
-    contender: Contender
-    sweep: Sweep
-    choice: int
-    chosen: Sweep  # the choice alone, with its predictions
-    honest: Sweep  # on each fold, the choice that the other folds would have made
-    members: Sequence[tuple["Tuned", float]] = ()  # of a blend, with their weights
-
-    @property
-    def name(self) -> str:
-        return self.contender.name
-
-    @property
-    def settings(self) -> Settings:
-        return self.sweep.candidates[self.choice]
-
-    @property
-    def model(self) -> Any:
-        return configured(self.contender.model, self.settings)
-
-    def corrected(self, loss: str) -> Sweep:
-        """The losses to report: free of the winner's curse, and never better than the choice's own."""
-        return max(self.chosen, self.honest, key=lambda sweep: sweep.cv(loss)[0])
-
-    def cv(self, loss: str) -> float:
-        return float(self.corrected(loss).cv(loss)[0])
-
-
-def estimate(sweep: Sweep, loss: str, quantile: float = 0.975) -> Estimate:
-    """The held-out loss of a sweep's only candidate."""
-    samples, weights = sweep.samples(loss)
-    return loss_estimate(samples[:, 0], weights, sweep.plan, loss, quantile)
 
 
 def _plan(dataset: Dataset, cv: Any, seed: int, effort: Effort) -> Plan:
@@ -129,6 +91,8 @@ class Study:
 
     def race(self, contender: Contender, leader: Tuned) -> list[Tuned]:
         """As `tune` on a fixed grid, but candidates far behind the leader after two folds go no further."""
+        if len(self.plan.splits) <= RACE_FOLDS:
+            return self.tune(contender)
         candidates, loss = contender.search(self.dataset).first(), self.loss
         opening = self.fit(contender, candidates, self.plan.with_splits(self.plan.splits[:RACE_FOLDS]))
         bar = HOPELESS * leader.chosen.select(range(RACE_FOLDS)).cv(loss)[0]
@@ -136,9 +100,8 @@ class Study:
         if not hopeful:
             self.dropped_early.append(contender.name)
             return []
-        rest = self.fit(
-            contender, [candidates[at] for at in hopeful], self.plan.with_splits(self.plan.splits[RACE_FOLDS:])
-        )
+        later_folds = self.plan.with_splits(self.plan.splits[RACE_FOLDS:])
+        rest = self.fit(contender, [candidates[at] for at in hopeful], later_folds)
         return [self._choose(contender, opening.select(candidates=hopeful).continued(rest))]
 
     def _choose(self, contender: Contender, sweep: Sweep) -> Tuned:
@@ -149,9 +112,8 @@ class Study:
         enough = good_enough(*sweep.samples(loss), self.plan, self.constant.cv(loss)[0])
         allowed = np.flatnonzero(degrees <= degrees[enough].min())
         rivals = sweep.select(candidates=allowed.tolist())
-        choice, *choices = allowed[
-            [selection.best(rivals, loss), *selection.choices_without_each_fold(rivals, loss)]
-        ].tolist()
+        choice = int(allowed[selection.best(rivals, loss)])
+        choices = allowed[selection.choices_without_each_fold(rivals, loss)].tolist()
         shortlist = list(dict.fromkeys([choice, *choices]))
         if sweep.outputs is not None:
             refitted = sweep.select(candidates=shortlist)
@@ -203,9 +165,8 @@ class Study:
     def held_out(self, sweep: Sweep) -> tuple[np.ndarray, np.ndarray]:
         """The rows that the first repeat holds out, and their predictions."""
         folds = sweep.plan.first_repeat().splits
-        return np.concatenate([split.validation for split in folds]), np.concatenate(sweep.predictions[: len(folds)])[
-            :, 0
-        ]
+        rows = np.concatenate([split.validation for split in folds])
+        return rows, np.concatenate(sweep.predictions[: len(folds)])[:, 0]
 
     def row_losses(self, sweep: Sweep) -> np.ndarray:
         """Each row's held-out squared loss. NaN for a row that is never held out."""

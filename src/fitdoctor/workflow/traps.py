@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from fitdoctor.errors import InputError
 from fitdoctor.models import catalog
-from fitdoctor.models.foreign import ForeignFamily
+from fitdoctor.models.families import gives_probabilities
 from fitdoctor.plan import k_fold
 from fitdoctor.sweep import Sweep
 from fitdoctor.tables.findings import Finding, rows_text
@@ -17,7 +17,8 @@ from fitdoctor.workflow.effort import FOLDS
 from fitdoctor.workflow.examination import Examination
 from fitdoctor.workflow.holdout import Intake
 from fitdoctor.workflow.inputs import stream
-from fitdoctor.workflow.study import Study, Tuned
+from fitdoctor.workflow.study import Study
+from fitdoctor.workflow.tuned import Tuned
 
 # Forward in time must be this much worse than shuffled, on the same rows, to lead the summary.
 DRIFT, DRIFT_CONFIDENCE = 0.10, 0.95
@@ -115,8 +116,11 @@ def _of_the_model(examination: Examination) -> list[Finding]:
     if family and study.dataset.features.needs_encoding and getattr(family, "encoded", True):
         message = "The model takes only numbers, so categories and missing cells were encoded for it in each fold."
         findings.append(Finding("encoded", [], message))
-    if isinstance(family, ForeignFamily) and family.classes is not None and not hasattr(family.model, "predict_proba"):
-        message = "The model gives no probabilities, so each prediction counts as certain. That raises its Brier score."
+    if study.dataset.target.classes is not None and not gives_probabilities(subject.model):
+        message = (
+            "The model gives no probabilities, so each prediction counts as certain. That raises its Brier score, "
+            "so whether it fits well goes by its error rate."
+        )
         findings.append(Finding("no_probabilities", [], message))
     if subject.chosen.cautions:
         message = "The model did not converge on some folds. Allow it more iterations, or scale its inputs."

@@ -19,9 +19,9 @@ def _scores(ax: Axes, x: np.ndarray, points: Points, metric: str, floor: float |
     cv, low, high = (column(points, key) for key in ("cv", "low", "high"))
     train, marks = column(points, "train") if "train" in points[0] else cv, len(points) <= 15
     ax.fill_between(x, low, high, color=ORANGE, alpha=0.15, linewidth=0)
-    ax.plot(x, cv, color=ORANGE, marker="o" * marks, markersize=4, label="validation, 95% range")
+    ax.plot(x, cv, color=ORANGE, marker="o" if marks else "", markersize=4, label="validation, 95% range")
     if train is not cv:
-        ax.plot(x, train, color=BLUE, linestyle="--", marker="s" * marks, markersize=3, label="training")
+        ax.plot(x, train, color=BLUE, linestyle="--", marker="s" if marks else "", markersize=3, label="training")
     if floor is not None:
         ax.axhline(floor, color=GREEN, linestyle=":", label="floor")
     if METRICS[metric].higher_is_better:

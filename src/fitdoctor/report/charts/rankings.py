@@ -50,7 +50,7 @@ def _intervals(ax: Axes, rows: Points, metric: str, filled: np.ndarray, labels: 
     else:
         ends = np.nanmin([cv, low]), min(np.nanmax([cv, high]), MAX_HEIGHT * (np.median(cv) or np.inf))
     shown = np.clip(cv, *ends)
-    notes = [f"{number(value)}{', off the chart' * bool(value != at)}" for value, at in zip(cv, shown, strict=True)]
+    notes = [f"{number(value)}{'' if value == at else ', off the chart'}" for value, at in zip(cv, shown, strict=True)]
     at = _rows(
         ax, [f"{shortened(str(row['name']), 52 - len(note))}: {note}" for row, note in zip(rows, notes, strict=True)]
     )
@@ -86,7 +86,7 @@ def subgroups(data: Data, ax: Axes | None = None) -> Axes:
 
 def stability(table: Points, ax: Axes | None = None) -> Axes:
     ax, shown = style.axes(ax), table[:MAX_ROWS]
-    at = _rows(ax, [row["feature"] + " (stable)" * row["stable"] for row in shown])
+    at = _rows(ax, [row["feature"] + (" (stable)" if row["stable"] else "") for row in shown])
     itself, either = column(shown, "frequency"), column(shown, "with_stand_ins")
     ax.barh(at, itself, BAR, color=BLUE, label="the column itself")
     if (either > itself).any():
