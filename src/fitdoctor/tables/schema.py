@@ -9,7 +9,7 @@ import pandas as pd
 
 from fitdoctor.errors import InputError
 from fitdoctor.tables.features import Features, as_dates, as_numbers, as_table, as_text, column_names, take, to_pandas
-from fitdoctor.text import named
+from fitdoctor.text import counted, named
 
 # A value is far outside the training range if it lies this share of that range beyond it.
 FAR = 0.5
@@ -79,9 +79,8 @@ class Schema:
             )
         place, counts = {name.strip(): at for at, name in enumerate(names)}, Counter(names)
         if missing := [name for name in self.names() if name.strip() not in place]:
-            raise InputError(
-                f"The model needs the column{'s' * (len(missing) > 1)} {named(missing)}, which the table lacks."
-            )
+            noun = "column" if len(missing) == 1 else "columns"
+            raise InputError(f"The model needs the {noun} {named(missing)}, which the table lacks.")
         if twice := [name for name in self.names() if counts[name] > 1]:
             raise InputError(f"Two columns are named {twice[0]!r}. Rename the one that the model should not read.")
         return take(table, columns=[place[name.strip()] for name in self.names()])
@@ -111,4 +110,4 @@ class Schema:
 
 def surprises_text(counts: Counter[tuple[str, str]]) -> list[str]:
     what = {"unseen": "an unseen category", "out_of_range": "a value out of range, far from any in training"}
-    return [f"{name!r}: {count:,} row{'s' * (count > 1)} with {what[kind]}." for (kind, name), count in counts.items()]
+    return [f"{name!r}: {counted(count, 'row')} with {what[kind]}." for (kind, name), count in counts.items()]

@@ -126,7 +126,8 @@ def finalize_folder(out: Path, smallest: bool, as_json: bool) -> str:
         model: TableModel = job.refit()
         conventions = X.attrs.get("conventions", {}) | {"missing": list(source["reading"].get("missing", ()))}
         contents = model_file.to_bytes(replace(model.fitted_, conventions=conventions))
-        notes += [f"The earlier model is kept as {kept}" for kept in [folder.save_model(contents)] if kept]
+        if kept := folder.save_model(contents):
+            notes.append(f"The earlier model is kept as {kept}")
         opening["model_digest"] = hashlib.sha256(contents).hexdigest()
         folder.record_openings(openings)
     write_files({folder.report: _page(run, opening["result"])})

@@ -56,7 +56,8 @@ def regular_blocks(source: Source, encoding: str, separator: str, layout: Layout
             table = parse(block, skipped)
         except (pa.ArrowInvalid, UnicodeError):
             table = None
-        if table is None or len(table) != block.count(b"\n") + (not block.endswith(b"\n")) - skipped or not len(table):
+        lines = block.count(b"\n") if block.endswith(b"\n") else block.count(b"\n") + 1
+        if table is None or not len(table) or len(table) != lines - skipped:
             yield None
             return
         yield table.columns

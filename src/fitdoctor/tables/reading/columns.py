@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -111,13 +110,13 @@ class Typing:
 
     def _finish(self, values: Any) -> Any:
         if isinstance(values, Spelled):
-            # A column that the model does not use is no reason to stop a prediction.
-            unused = self.context.predicting and values.column.name not in self.context.expected
-            spelled, values = values, None
-            with suppress(*[InputError] * unused):
-                values = spelled.converted()
-            if values is None:
-                return spelled.column.texts.to_pandas()
+            try:
+                values = values.converted()
+            except InputError:
+                if not self.context.predicting or values.column.name in self.context.expected:
+                    raise
+                # A column that the model does not use is no reason to stop a prediction.
+                return values.column.texts.to_pandas()
         if not isinstance(values, np.ndarray):
             return values
         if self.sentinels and values.dtype.kind in "iuf" and (marked := np.isin(values, self.sentinels)).any():

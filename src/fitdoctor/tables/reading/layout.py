@@ -60,7 +60,7 @@ class _Body:
         self.blanks = PLACEHOLDERS | {marker.lower() for marker in context.missing}
         self.width = usual_width([row for row in rows if len(row) > 1] or rows)
         regular = [row for row in rows if len(row) == self.width]
-        self.rows = regular[len(regular) > 1 :][-ROWS_JUDGED:]
+        self.rows = regular[1:][-ROWS_JUDGED:] or regular  # The first may be the header.
         self.columns = list(zip(*(row[:COLUMNS_JUDGED] for row in self.rows), strict=True))
         self.valued = [at for at, column in enumerate(self.columns) if self._mostly_values(column)]
         self.fill = sorted(map(filled, self.rows))[len(self.rows) // 2]

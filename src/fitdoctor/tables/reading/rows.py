@@ -1,7 +1,7 @@
 """Sorting the rows below the header into data and the rest, with an account of the rest."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 
 import pyarrow as pa
 
@@ -31,44 +31,19 @@ def data_rows(records: Iterable[Record], layout: Layout, context: Context) -> It
     skipped: dict[str, list[int]] = {"blank row": [], "repeated header": [], "note": []}
     broken: list[int] = []
     kept, first_broken = 0, ""
-    # What a blank row or a lone cell is depends on what follows it.
-    waiting: list[Record] = []
-    for record in chain(records, [None]):
-        if record is not None:
-            line, row = record
-            if line < layout.first_line or not row or (row == [""] and end > 1):
-                continue
-            repeats_header = row == layout.header
-            if not repeats_header and filled(row) <= (end > 1):
-                waiting.append(record)
-                continue
-        ready = waiting
-        if record is None or repeats_header:
-            ready = []
-            for line, row in waiting:
-                might_be_data = context.predicting and record is None and (any(row) or end == 1)
-                if might_be_data or (len(row) in layout.widths and not _is_aside(row)):
-                    ready.append((line, row))
-                else:
-                    skipped["note" if any(row) else "blank row"].append(line)
-            if record is not None:
-                skipped["repeated header"].append(record[0])
+    for line, row in _without_asides(records, layout, context, skipped):
+        if not any(row) and not context.predicting:
+            skipped["blank row"].append(line)
+        elif not any(row):
+            yield line, [""] * len(layout.names)
+        elif len(row) in layout.widths and not any(row[end:]):
+            kept += 1
+            yield line, row[layout.skipped_cells : end]
+        elif context.predicting:
+            raise InputError(f"{_broken_line(line, row, layout)}. Mend that line.")
         else:
-            ready.append(record)
-        waiting = []
-        for line, row in ready:
-            if not any(row) and not context.predicting:
-                skipped["blank row"].append(line)
-            elif not any(row):
-                yield line, [""] * len(layout.names)
-            elif len(row) in layout.widths and not any(row[end:]):
-                kept += 1
-                yield line, row[layout.skipped_cells : end]
-            elif context.predicting:
-                raise InputError(f"{_broken_line(line, row, layout)}. Mend that line.")
-            else:
-                broken.append(line)
-                first_broken = first_broken or _broken_line(line, row, layout)
+            broken.append(line)
+            first_broken = first_broken or _broken_line(line, row, layout)
 
     if len(broken) > max(BROKEN_SHARE * kept, 1) or (broken and not kept):
         raise InputError(
@@ -81,6 +56,37 @@ def data_rows(records: Iterable[Record], layout: Layout, context: Context) -> It
     for what, lines in skipped.items():
         if lines:
             context.report("skipped_rows", f"Skipped {counted(len(lines), what)}: line {listed(lines)}.")
+
+
+def _without_asides(
+    records: Iterable[Record], layout: Layout, context: Context, skipped: dict[str, list[int]]
+) -> Iterator[Record]:
+    """Leaves out repeated headers, and the notes and blank rows that end a table. Their lines go into `skipped`."""
+    one_column = layout.skipped_cells + len(layout.names) == 1
+
+    def data_among(last_rows: list[Record], keep_doubtful: bool) -> Iterator[Record]:
+        for line, row in last_rows:
+            if (keep_doubtful and (any(row) or one_column)) or (len(row) in layout.widths and not _is_aside(row)):
+                yield line, row
+            else:
+                skipped["note" if any(row) else "blank row"].append(line)
+
+    # What a blank row or a lone cell is depends on what follows it.
+    waiting: list[Record] = []
+    for line, row in records:
+        if line < layout.first_line or not row or (row == [""] and not one_column):
+            continue
+        if row == layout.header:
+            yield from data_among(waiting, keep_doubtful=False)
+            skipped["repeated header"].append(line)
+            waiting = []
+        elif filled(row) <= (0 if one_column else 1):
+            waiting.append((line, row))
+        else:
+            yield from waiting
+            yield line, row
+            waiting = []
+    yield from data_among(waiting, keep_doubtful=context.predicting)
 
 
 def _is_aside(row: list[str]) -> bool:

@@ -71,8 +71,9 @@ def _regularity(lines: list[str], separator: str) -> float:
             return 0
     if len(rows[0]) == 1 and all(is_value(separator.join(row)) for row in islice(rows, 1, None)):
         return 0  # One column, of cells such as 1,5 or 1 000.
-    header_lacks_row_names = len(rows[0]) == width - 1 > 1 and separator != ","
-    return (len(regular) + 0.9 * header_lacks_row_names) / len(rows)
+    if len(rows[0]) == width - 1 > 1 and separator != ",":
+        return (len(regular) + 0.9) / len(rows)  # R's header, which lacks the row names, counts nearly in full.
+    return len(regular) / len(rows)
 
 
 def find_separator(lines: list[str]) -> str:

@@ -25,7 +25,7 @@ def _text(cell: object) -> str:
         if cell.is_integer() and abs(cell) < 1e15:
             return str(int(cell))
         # A stored 1.234 is in no doubt, and 1.2340 cannot be taken for thousands.
-        return repr(cell) + "0" * (repr(cell)[-4:-3] == ".") * ("e" not in repr(cell))
+        return f"{cell!r}0" if re.search(r"\.\d{3}$", repr(cell)) else repr(cell)
     if isinstance(cell, timedelta):
         minutes, seconds = divmod(cell.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
