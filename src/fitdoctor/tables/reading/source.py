@@ -42,10 +42,11 @@ class Source:
         end = len(self.sample)
         if end == SAMPLE_BYTES:  # Cut between characters: at an even offset, before an ASCII byte.
             end = next((at for at in range(end - 2, 0, -2) if self.sample[at] < 0x80), end)
-        match = from_bytes(self.sample[:end], cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-        if match is None:
+        matches = from_bytes(self.sample[:end], cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+        if (best := matches.best()) is None:
             raise self._not_text()
-        return match.encoding
+        # Other text is hardly ever valid UTF-8, yet in a short file the library may rank cp1252 higher.
+        return "utf_8" if any("utf_8" in match.could_be_from_charset for match in matches) else best.encoding
 
     def lines(self, encoding: str) -> Iterator[str]:
         with self.open() as file:
