@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fitdoctor.errors import InputError
+from fitdoctor.tables.features import Features
 from fitdoctor.tables.read import read_chunks, read_table
 from fitdoctor.tables.reading import blocks, delimited, limits, rows, source
 from tests.data import public
@@ -68,6 +69,20 @@ SAME_TABLE = {
     "repeated header": (CLEAN.replace("Lima", "city,price,units\nLima"), ["skipped_rows"]),
     "totals": (CLEAN + "Total,1284.5,2194\n", ["totals_row"]),
     "bare totals": (CLEAN + ",1284.5,2194\n", ["totals_row"]),
+    "a total by another name": (CLEAN + "Total sales,256.9,2194\n", ["totals_row"]),
+    "statistics": (CLEAN + "Total,1284.5,2194\nMean,256.9,438.8\nSD,546.7,586.2\n", ["totals_row"]),
+    "total first": (CLEAN.replace("units\n", "units\nAll cities,1284.5,2194\n"), ["totals_row"]),
+    "subtotals": (
+        CLEAN.replace("Lima", "Subtotal,1235.75,1242\nLima") + "Subtotal,48.75,952\nBoth in total,1284.5,2194\n",
+        ["totals_row"],
+    ),
+    "spaces and a tab": ("".join(line.replace(",", "\t", 1).replace(",", "  ") + "\n" for line in CLEAN.split()), []),
+    "comments": ("# made by me\n# on a rainy Monday\n" + CLEAN.replace(",", " "), ["skipped_rows"]),
+    "names in a comment": ("# made by me\n# " + CLEAN.replace(",", " "), ["skipped_rows"]),
+    "filtered row names": (
+        '"city","price","units"\n' + "".join(f'"{3 * at + 2}",{line}\n' for at, line in enumerate(CLEAN.split()[1:])),
+        ["row_names"],
+    ),
     "short line": (CLEAN.replace("Lima", "Rome,1\nLima"), ["broken_lines"]),
     "long line": (CLEAN.replace("Lima", "Rome,1,5,2\nLima"), ["broken_lines"]),
     "row names": (
@@ -90,7 +105,18 @@ def test_saved_forms_equal_the_clean_table(saved, content, reported):
         (["$1,200.50", "-$3.00", "($4.25)"], {}, [1200.5, -3, -4.25]),
         (["1 200,5 €", "−3 €"], {}, [1200.5, -3]),
         (["12,34,567.5", "1'000"], {}, [1234567.5, 1000]),
-        (["12.5%", "7 %"], {}, [12.5, 7]),
+        (["12.5%", "7 %", "0", "45"], {}, [12.5, 7, 0, 45]),
+        (["$(1,200.00)", "$ -", "$ 3.50"], {}, [-1200, 0, 3.5]),
+        (["1 200,50 Kč", "(3,25) Kč"], {}, [1200.5, -3.25]),
+        (["Rs. 50", "Rs. 1,00,000"], {}, [50, 100_000]),
+        (["1.5D+02", "-2.0D-01"], {}, [150, -0.2]),
+        (["'0.5'", "'7'"], {}, [0.5, 7]),
+        (["01", "02", "10"], {}, [1, 2, 10]),
+        (["2010-11", "2011-12"], {}, ["2010-11", "2011-12"]),
+        (["19950101", "19950201"], {}, [19950101, 19950201]),
+        (["EU", "NA", "AS", ""], {}, ["EU", "NA", "AS", None]),
+        (["EU", "NA", "AS"], {"missing": "NA"}, ["EU", None, "AS"]),
+        (["F", "NA", "M"], {}, ["F", None, "M"]),
         (["1.234", "5"], {"decimal": ","}, [1234, 5]),
         (["1.234", "5"], {"decimal": "."}, [1.234, 5]),
         (["1,234", "1,234,567"], {}, [1234, 1234567]),
@@ -125,6 +151,99 @@ def test_dates(saved, cells, options):
     assert list(read_table(saved(column_of(cells)), **options)["x"]) == list(pd.to_datetime(["20240201", "20240304"]))
 
 
+MONTHS = pd.date_range("1960-01-01", periods=520, freq="MS", unit="us")
+
+
+@pytest.mark.parametrize("fast", [False, True])
+@pytest.mark.parametrize(
+    "spelling", ["%Y-%m", "%YM%m", "%b-%y", "%b %Y", "%B %Y", "%m/%Y", "%m.%Y", "%d%b%Y", "%d%b%y:00:00:00", "%d.%m.%y"]
+)
+def test_months_and_two_digit_years(saved, monkeypatch, spelling, fast):
+    if fast:
+        monkeypatch.setattr(delimited, "FAST_FROM_BYTES", 0)
+    assert list(read_table(saved(column_of(MONTHS.strftime(spelling))))["x"]) == list(MONTHS)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1995-Q1", "1995Q2", "Q4 1995"], ["1995-01-01", "1995-04-01", "1995-10-01"]),
+        (["01.1995", "-", "11.1995"], ["1995-01-01", None, "1995-11-01"]),
+        (["1-Mar-30", "1-Mar-55", "1-Mar-80", "1-Mar-01"], ["1930-03-01", "1955-03-01", "1980-03-01", "2001-03-01"]),
+        (["01.03.1921", "01.03.24"], ["1921-03-01", "1924-03-01"]),
+    ],
+)
+def test_periods_and_centuries(saved, cells, expected):
+    assert list(read_table(saved(column_of(cells)))["x"]) == list(pd.to_datetime(expected))
+
+
+def test_whole_numbers_are_dates_only_if_the_name_says_so(saved):
+    names = "SaleDate,due_date,sales_to_date,bad_date\n"
+    frame = read_table(saved(names + "19950131,36526,36526,19950131\n,36527,36527,19950231\n"))
+    assert list(frame["SaleDate"]) == [pd.Timestamp("1995-01-31"), pd.NaT]
+    assert list(frame["due_date"]) == list(pd.to_datetime(["2000-01-01", "2000-01-02"]))
+    assert [dtype.kind for dtype in frame.dtypes[2:]] == ["i", "i"]
+    assert codes(frame) == ["dates", "dates"]
+
+
+@pytest.mark.parametrize("spelling", ["{} kg", "{} m2", "{}km/h", "{} °C", "${}M", "{} sq ft"])
+def test_numbers_with_one_unit(saved, spelling):
+    values = [at + 0.5 for at in range(20)]
+    frame = read_table(saved(column_of(map(spelling.format, values))))
+    assert (list(frame["x"]), codes(frame)) == (values, ["units"])
+
+
+@pytest.mark.parametrize(
+    ("spellings", "reported"),
+    [
+        (["A{}"], []),
+        (["Group {}"], []),
+        (["{}A"], ["mixed_column"]),
+        (["{} kg", "{} lb"], ["mixed_column"]),
+        (["${}.5M", "${}K"], ["mixed_column"]),
+        (["ca. {}"], ["mixed_column"]),
+    ],
+)
+def test_codes_and_mixed_units_stay_text(saved, spellings, reported):
+    cells = [spelling.format(at) for at in range(1, 20) for spelling in spellings]
+    frame = read_table(saved(column_of(cells)))
+    assert (list(frame["x"]), codes(frame)) == (cells, reported)
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_codes_that_differ_in_leading_zeros_stay_apart(saved, monkeypatch, fast):
+    if fast:
+        monkeypatch.setattr(delimited, "FAST_FROM_BYTES", 0)
+    frame = read_table(saved(column_of(["01", "1", "001"] * 3)))
+    assert list(Features.of(frame).levels[1]) == ["001", "01", "1"]
+    assert codes(frame) == ["mixed_column"]
+
+
+def test_subtotals_among_dates_and_a_total_with_an_average(saved):
+    days = "2023-01-01,3\n2023-02-01,4\nTotal 2023,7\n2024-01-01,5\n2024-02-01,6\nTotal 2024,11\n"
+    frame = read_table(saved("day,sold\n" + days))
+    assert (list(frame["day"].dt.year), list(frame["sold"])) == ([2023, 2023, 2024, 2024], [3, 4, 5, 6])
+    assert "line 4, line 7" in frame.attrs["findings"][0]["message"]
+    lands = "".join(f"r{at},{at},0.{at},{2 * at}\n" for at in range(1, 7))
+    assert len(read_table(saved("land,a,share,b\n" + lands + "World,21,0.35,42\n"))) == 6
+
+
+@pytest.mark.parametrize(
+    "labels", [["Total knee", "Hip", "Wrist"], ["All", "Some"], [*map("k{}".format, range(58)), "SD", "SE"]]
+)
+@pytest.mark.parametrize("seed", range(5))
+def test_data_that_looks_like_totals_is_kept(saved, labels, seed):
+    table = pd.DataFrame(np.random.default_rng(seed).integers(-1, 3, (60, 2)), columns=["a", "b"])
+    table.insert(0, "kind", np.resize(labels, 60))
+    pd.testing.assert_frame_equal(read_table(saved(table.to_csv(index=False))), table)
+
+
+def test_parquet_s_words_are_never_missing(saved):
+    table = pd.DataFrame({"word": ["NA", "null", "Europe", None], "number": ["1.5", "NA", "2.5", None]})
+    frame = read_table(saved(table.to_parquet()))
+    pd.testing.assert_frame_equal(frame, table.assign(number=[1.5, np.nan, 2.5, np.nan]))
+
+
 def test_one_column_settles_another(saved):
     frame = read_table(saved("a;b;c;d\n1.234;0,5;01/02/2024;13/02/2024\n2.000;1;01/03/2024;01/01/2024\n"))
     assert list(frame["a"]) == [1234, 2000]
@@ -141,7 +260,13 @@ def test_one_column_settles_another(saved):
         ("y,n\ny,y\nn,n\n", {}, {"0": list("yyn"), "1": list("nyn")}),
         ("0,1\n0.5,7.5\n0.6,7.25\n", {}, {"0": [0.5, 0.6], "1": [7.5, 7.25]}),
         ("land,2019,2020\nA,1,2\nB,3,4\n", {}, {"land": ["A", "B"], "2019": [1, 3], "2020": [2, 4]}),
+        ("land,Jan-95,Feb-95\nA,1,2\nB,3,4\n", {}, {"land": ["A", "B"], "Jan-95": [1, 3], "Feb-95": [2, 4]}),
+        ("# a b\n1 2 3\n4 5 6\n", {}, {"0": [1, 4], "1": [2, 5], "2": [3, 6]}),
+        ("# a b\n1 2 3\n4 5 6\n", {"header": True}, {"#": [1, 4], "a": [2, 5], "b": [3, 6]}),
+        ('1.5   8\t"a b"\n2.5   4\t"c"\n', {}, {"0": [1.5, 2.5], "1": [8, 4], "2": ["a b", "c"]}),
+        ("1 200 300\t7\n2 100 000\t8\n", {}, {"0": [1_200_300, 2_100_000], "1": [7, 8]}),
         (" a ,a,a_2,\n1,2,3,4\n", {}, {"a": [1], "a_3": [2], "a_2": [3], "3": [4]}),
+        ("w,cost\n12 kg,€5\n", {}, {"w": ["12 kg"], "cost": [5]}),
         ("x\n1,5\n2,25\n", {}, {"x": [1.5, 2.25]}),
         ("city\nNew York\nSan Jose\n", {}, {"city": ["New York", "San Jose"]}),
         ('a,b\n1,"x,\ny"\n2,z\n', {}, {"a": [1, 2], "b": ["x,\ny", "z"]}),
@@ -160,6 +285,7 @@ def test_names_and_shapes(saved, content, options, expected):
         (column_of([1, 2, "oops", 4]), {}, "'x' holds 'oops' on line 4.*--missing"),
         (column_of(["1.5", "2.5", "3,5"]), {}, "'3,5' on line 4"),
         (column_of(["2024-01-01", "2024-02-30", "2024-03-01"]), {}, "line 3, which is not a date"),
+        (column_of(["3%", "0.04"]), {}, "'0.04' on line 3, among percentages: it may be 0.04% or 4%"),
         (column_of(["$1", "€2"]), {}, "mixes"),
         ('a,b\n1,"x\n2,y\n3,z\n', {}, "Line 2 has a quote"),
         ("a,b\n1,5,2\n2,5,3\n7,5,1\n", {}, "Line 2 has 3 cells"),

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,14 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fitdoctor.errors import InputError
+from fitdoctor.tables.reading import totals
 from fitdoctor.tables.reading.columns import Typing, is_text
 from fitdoctor.tables.reading.context import Batch, Context
 from fitdoctor.tables.reading.delimited import DelimitedText
 from fitdoctor.tables.reading.layout import unique_names
 from fitdoctor.tables.reading.parquet import Parquet
 from fitdoctor.tables.reading.source import Source
-from fitdoctor.tables.reading.totals import ends_with_labelled_total, ends_with_sums
 from fitdoctor.tables.reading.workbook import Workbook
+from fitdoctor.text import listed
 
 Markers = str | float | Iterable[str | float]
 
@@ -39,16 +40,22 @@ def read_table(
 
     `missing` adds markers of missing cells. `decimal` ("." or ","), `dates` ("day-first" or "month-first") and
     `header` settle what the file leaves open. `attrs["findings"]` lists what was dropped or changed, and
-    `attrs["conventions"]` holds those of the last three options that the file itself settled.
+    `attrs["conventions"]` holds those of the last three options that the file itself settled, and its units.
     """
     context = Context(sheet, encoding, _markers(missing), decimal, dates, header)
-    with _refusing_unreadable(path):
-        batch = _without_blank_columns(_open(path, context).whole())
-        if not len(batch):
-            raise _no_rows(path)
-        batch.names = unique_names(batch.names, context)
-        frame = _typed_without_totals(batch, context)
-    return _with_account(frame, context)
+    return _with_account(_read(path, context)[1], context)
+
+
+def read_spellings(path: str | os.PathLike[str], column: str, options: Mapping[str, Any]) -> dict[Any, str]:
+    """For each value that `read_table` gives in a column with these options, how the file most often spells it."""
+    sheet, encoding, decimal, dates, header = map(options.get, ("sheet", "encoding", "decimal", "dates", "header"))
+    context = Context(sheet, encoding, _markers(options.get("missing", ())), decimal, dates, header, verbatim=column)
+    batch, frame = _read(path, context)
+    cells = batch.columns[batch.names.index(column)]
+    if not is_text(cells):
+        return {}
+    pairs = pd.DataFrame({"value": frame[column], "text": cells.to_pandas().str.strip()})
+    return dict(pairs.value_counts(ascending=True).index.tolist())  # The commonest comes last, and so stays.
 
 
 def read_chunks(
@@ -64,15 +71,21 @@ def read_chunks(
     dates: str | None = None,
     header: bool | None = None,
     fallback: Mapping[str, Any] | None = None,
+    levels: Mapping[str, Sequence[str]] | None = None,
+    middle_years: Mapping[str, int] | None = None,
 ) -> Iterator[pd.DataFrame]:
     """Read a table piece by piece for prediction: every row of data comes back, or the file is refused.
 
     The named columns, where present, must be numbers (or true/false), text, and dates (or times). `fallback` is the
     training file's `attrs["conventions"]`, and counts only where this file is ambiguous. The index counts rows from 0
     across the pieces, and each piece's `attrs["findings"]` holds those that are new.
+
+    By column, `levels` are categories even if they look like markers of missing cells, and two-digit years are read
+    as those nearest to `middle_years`.
     """
     expected = dict.fromkeys(numbers, "number") | dict.fromkeys(texts, "text") | dict.fromkeys(date_columns, "date")
     context = Context(sheet, encoding, _markers(missing), decimal, dates, header, fallback or {}, expected, True)
+    context.levels, context.middle_years = levels or {}, dict(middle_years or {})
     rows = 0
     names: list[str] = []
     reported: set[str] = set()
@@ -87,6 +100,18 @@ def read_chunks(
             yield _with_account(frame, context)
     if not rows:
         raise _no_rows(path)
+
+
+def _read(path: str | os.PathLike[str], context: Context) -> tuple[Batch, pd.DataFrame]:
+    """The rows of data, as written and as typed."""
+    with _refusing_unreadable(path):
+        batch = _without_blank_columns(_open(path, context).whole())
+        if not len(batch):
+            raise _no_rows(path)
+        batch.names = unique_names(batch.names, context)
+        if context.form == "parquet":
+            return batch, Typing(context).frame(batch)
+        return _typed_without_totals(batch, context)
 
 
 def _markers(missing: Markers) -> tuple[str, ...]:
@@ -132,21 +157,32 @@ def _without_blank_columns(batch: Batch) -> Batch:
     return Batch([batch.names[at] for at in kept], [batch.columns[at] for at in kept], batch.place)
 
 
-def _typed_without_totals(batch: Batch, context: Context) -> pd.DataFrame:
-    def without_last_row(batch: Batch) -> Batch:
-        context.report("totals_row", f"Left out {batch.place(len(batch) - 1)}, which holds totals, not data.")
-        return batch.head(len(batch) - 1)
-
-    saved_by_hand = context.form != "parquet"
-    while saved_by_hand and ends_with_labelled_total(batch):
-        batch = without_last_row(batch)
-    findings_before = len(context.findings)
-    frame = Typing(context).frame(batch)
-    if saved_by_hand and ends_with_sums(frame):
-        # Type again: the row's blank cells made floats of integers.
+def _typed_without_totals(batch: Batch, context: Context) -> tuple[Batch, pd.DataFrame]:
+    place, findings_before = batch.place, len(context.findings)
+    foot = range(totals.start_of_foot(batch), len(batch))
+    batch = batch.head(foot.start)
+    blanked, hinted = totals.without_hints(batch)
+    try:
+        frame = Typing(context).frame(blanked)
+    except InputError:
+        if not hinted:
+            raise
+        frame = Typing(context).frame(batch)  # With its labels, the column may be one of categories.
+    sums = totals.rows_of_sums(frame, hinted)
+    if hinted or sums:
+        # Type again: the labels were blanked, and blank cells made floats of integers.
         del context.findings[findings_before:]
-        frame = Typing(context).frame(without_last_row(batch))
-    return frame
+        batch = batch.without(sums)
+        frame = Typing(context).frame(batch)
+    if left_out := [*sums, *foot]:
+        verb = "holds" if len(left_out) == 1 else "hold"
+        context.report("totals_row", f"Left out {_places(place, left_out)}, which {verb} totals, not data.")
+    return batch, frame
+
+
+def _places(place: Callable[[int], str], rows: list[int], most: int = 8) -> str:
+    """Only the rows that are shown are looked up, since that may take a pass over the file."""
+    return listed([place(row) if at < most else "" for at, row in enumerate(rows)], most)
 
 
 def _with_account(frame: pd.DataFrame, context: Context) -> pd.DataFrame:

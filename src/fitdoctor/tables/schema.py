@@ -1,5 +1,6 @@
 """The columns that a model was trained on, and reading a new table by them."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,11 @@ class Column:
     levels: tuple[str, ...] = ()
     low: float = 0.0
     high: float = 0.0
+
+    @property
+    def middle_year(self) -> int:
+        """Of a column of dates, in training."""
+        return 1970 + math.floor((self.low + self.high) / 2 / 365.2425)
 
     def read(self, cells: pd.Series, first_row: int) -> np.ndarray:
         """As in `Features`. An unseen category gets the code after the last."""

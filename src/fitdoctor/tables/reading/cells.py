@@ -1,7 +1,9 @@
 """What the text of one cell can mean."""
 
 import re
-from datetime import datetime, timedelta
+from collections.abc import Collection
+
+from fitdoctor.tables.reading.dates import date, time_of_day
 
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "<NA>", "NaT", "\\N", "?", *SPREADSHEET_ERRORS)
@@ -10,7 +12,19 @@ PLACEHOLDERS = frozenset({"-", "--", "---", "–", "—", ".", "..", "none", "ni
 PLACEHOLDERS |= {marker.lower() for marker in MISSING}
 TRUTH = {"true": True, "false": False}
 
-_UNIT = re.compile(r"\s*(%|(?:US|[ACR])?\$|[€£¥₹₩₽₺₪]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr|zł)\b)\s*")
+TOTAL_WORDS = r"(?:(?:grand|sub|overall)[ -]?)?(?:total[sei]?|totaal|sum|summe|suma|somme|gesamt(?:summe|ergebnis)?)"
+TOTAL_LABEL = re.compile(rf"(?:{TOTAL_WORDS}|average|mean|avg)(?: général| general| \(.*\))?:?", re.I)
+# Fewer distinct cells than this, such as 36 months and 60 months, serve as well as categories.
+MANY_QUANTITIES = 6
+
+_CURRENCY_WORDS = "USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|NZD|INR|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|kr|zł|Kč|Rs|Rp"
+_SIGN = rf"%|(?:US|[ACR])?\$|[€£¥₹₩₽₺₪]|\b(?:{_CURRENCY_WORDS})(?:\.|\b)"
+_UNIT = re.compile(rf"\s*({_SIGN})\s*")
+# A number with something before or after it. A plain word before a whole number makes a code, as in Group 3.
+_QUANTITY = re.compile(
+    rf"(?:[<>~≤≥]|[^\W\d]+\. |[^\W\d]+ (?=\d+[.,]\d))? ?[-−]?(?:{_SIGN})? ?"
+    r"-?\d(?:[\d.,]|\s\d{3})*\s?(?P<unit>(?:[^\W\d]|°)(?:[^\W\d]|[°/.·^]| (?=[^\W\d]))*[23]?)?"
+)
 _GAPS = " \u00a0\u202f\u2009'’"
 
 
@@ -22,16 +36,6 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _TO_PLAIN = {".": str.maketrans("", "", "," + _GAPS), ",": str.maketrans(",", ".", "." + _GAPS)}
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:end]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, None)}
-_CLOCK = r"(\d{1,3})[:.]([0-5]\d)(?:[:.]([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?"
-_TIME = re.compile(_CLOCK, re.I)
-_DATE = re.compile(
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?:\2 ?|[,.]? )(\d{4}|\d\d?)"
-    rf"(?:(?:t|,? +)(?P<time>{_CLOCK}) ?(?:z|utc|gmt)?(?P<offset>[-+]\d\d(?::?\d\d)?)?)?"
-)
-
 
 def unit(text: str) -> str:
     """The currency or percent sign in a cell, if any."""
@@ -41,13 +45,7 @@ def unit(text: str) -> str:
 def number(text: str, decimal: str) -> float | None:
     """The cell's number if `decimal` is the decimal mark. Signs of currency and percent are dropped."""
     if not _NUMBER[decimal].fullmatch(text):
-        text = text.replace("−", "-").replace("–", "-").removeprefix("'")
-        if text.startswith("(") and text.endswith(")"):  # Accountants write negative amounts in these two ways.
-            text = "-" + text[1:-1].strip()
-        elif text.endswith("-"):
-            text = "-" + text[:-1]
-        if (sign := _UNIT.search(text)) and (not text[: sign.start()].strip("+-") or sign.end() == len(text)):
-            text = text[: sign.start()] + text[sign.end() :]
+        text = _undecorated(text)
         if not _NUMBER[decimal].fullmatch(text):
             return float(text) if re.fullmatch(r"[-+]?inf(inity)?", text.lower()) else None
     if decimal == "," and text.count(",") > 1:
@@ -55,50 +53,51 @@ def number(text: str, decimal: str) -> float | None:
     return float(text.translate(_TO_PLAIN[decimal]))
 
 
+def _undecorated(text: str) -> str:
+    text = text.replace("−", "-").replace("–", "-")
+    if text.startswith("'"):
+        text = text[1:].removesuffix("'")
+    if sign := _UNIT.search(text):
+        before, after = text[: sign.start()], text[sign.end() :]
+        if before + after == "-" and sign[1] != "%":
+            return "0"  # Excel's accounting format shows zero as $ -.
+        if not before.strip("(+- ") or not after.strip(")- "):
+            text = before + after
+    if text.startswith("(") and text.endswith(")"):  # Accountants write negative amounts in these two ways.
+        return "-" + text[1:-1].strip()
+    if text.endswith("-"):
+        return "-" + text[:-1]
+    return re.sub(r"(?<=\d)[dD](?=[-+]\d\d)", "e", text)  # Fortran's exponent.
+
+
+def may_be_fraction(value: float, largest_percentage: float) -> bool:
+    """Whether a number without a % sign would also fit in among percentages as a hundred times as much."""
+    return 0 < 100 * abs(value) <= 2 * max(largest_percentage, 100)
+
+
+def is_quantity(text: str) -> bool:
+    return bool(_QUANTITY.fullmatch(text))
+
+
+def shared_unit(texts: Collection[str]) -> str:
+    """The unit that follows the number in every one of many distinct cells, as in 12 kg; or else nothing."""
+    texts = [text for text in texts if text.lower() not in PLACEHOLDERS]
+    found = _QUANTITY.fullmatch(texts[0]) if len(texts) >= MANY_QUANTITIES else None
+    if not found or not (suffix := found["unit"]) or _UNIT.fullmatch(suffix) or is_value(texts[0]):
+        return ""
+    if all(re.fullmatch(r"\d+(?:[A-Z]|th)", text) for text in texts):  # Seats such as 12A, and ranks.
+        return ""
+    numbers = (any_number(text.removesuffix(suffix).rstrip()) if text.endswith(suffix) else None for text in texts)
+    return "" if None in numbers else suffix
+
+
+def quantity(text: str, decimal: str, suffix: str) -> float | None:
+    """The cell's number, if `suffix` follows it."""
+    return number(text.removesuffix(suffix).rstrip(), decimal) if text.endswith(suffix) else None
+
+
 def any_number(text: str) -> float | None:
     return value if (value := number(text, ".")) is not None else number(text, ",")
-
-
-def _since_midnight(text: str) -> timedelta | None:
-    if not (found := _TIME.fullmatch(text)):
-        return None
-    hours, half = int(found[1]), (found[4] or "").lower()
-    if half:
-        hours = hours % 12 + 12 * (half == "p")
-    return timedelta(hours=hours, minutes=int(found[2]), seconds=float((found[3] or "0").replace(",", ".")))
-
-
-def time_of_day(text: str) -> timedelta | None:
-    """18:00, 6:00 pm or 18.00.00; not the number 18.00 or the version 1.10.12. Only h:mm:ss may pass 24 hours."""
-    if ":" not in text and not re.fullmatch(r"\d\d\.\d\d\.\d\d", text):
-        return None
-    time = _since_midnight(text)
-    return time if time is not None and (time <= timedelta(days=1) or text.count(":") == 2) else None
-
-
-def date(text: str, order: str) -> datetime | None:
-    """The cell's date, in UTC if it states an offset. `order` matters only to spellings such as 01/02/2024."""
-    if not (found := _DATE.fullmatch(text.lower())):
-        return None
-    first, mark, second, third = found.group(1, 2, 3, 4)
-    if first.isdigit() and second.isdigit() and (mark == " " or (mark == "." and len(first + second + third) < 6)):
-        return None
-    if first.isdigit() and len(first) == 4:
-        year, month, day = first, second, third
-    elif first.isalpha() or (second.isdigit() and order == "month-first"):
-        month, day, year = first, second, third
-    else:
-        day, month, year = first, second, third
-    if len(year) == 1:
-        return None
-    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
-    offset = (found["offset"] or "+00").replace(":", "").ljust(5, "0")
-    ahead = timedelta(hours=int(offset[:3]), minutes=int(offset[0] + offset[3:]))
-    try:
-        midnight = datetime(century + int(year), _MONTHS.get(month) or int(month), int(day))
-        return midnight + (_since_midnight(found["time"] or "") or timedelta()) - ahead
-    except (ValueError, OverflowError):
-        return None
 
 
 def is_value(text: str) -> bool:

@@ -1,6 +1,5 @@
 """Giving each column its type."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,13 +10,20 @@ import pyarrow.compute as pc
 
 from fitdoctor.errors import InputError
 from fitdoctor.tables.reading import cells as cell
+from fitdoctor.tables.reading import dates
 from fitdoctor.tables.reading.context import Batch, Cells, Context, quoted
-from fitdoctor.tables.reading.plain import EXACT_INTEGERS, may_hold_thousands, plain_dates, plain_numbers
+from fitdoctor.tables.reading.plain import (
+    EXACT_INTEGERS,
+    may_be_months,
+    may_hold_thousands,
+    merged_codes,
+    plain_dates,
+    plain_numbers,
+)
 from fitdoctor.tables.reading.spelled import Column, Spelled
 
 KINDS = {None: ("number", "date", "time"), "number": ("number",), "date": ("date", "time")}
 CELLS_PROBED = 300
-_QUANTITY = re.compile(r"[<>~≤≥]? ?-?\d[\d.,]* ?(?:[^\W\d]|[°/])*")
 
 
 def is_text(cells: Cells) -> bool:
@@ -29,13 +35,16 @@ class Typing:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.markers = pa.array([*cell.MISSING, *context.missing], pa.large_string())
+        # Parquet has nulls, so its words are meant as they stand.
+        self.usual_markers = [""] if context.form == "parquet" else cell.MISSING
+        self.markers = pa.array([*self.usual_markers, *context.missing], pa.large_string())
         self.sentinels = [value for marker in context.missing if (value := cell.any_number(marker)) is not None]
 
     def frame(self, batch: Batch) -> pd.DataFrame:
+        self.context.habits.pop("units", None)  # They are those of this batch alone.
         # One column may settle what is ambiguous in another, so all are looked at before any is converted.
         judged = [self._judge(name, cells, batch.place) for name, cells in zip(batch.names, batch.columns, strict=True)]
-        columns = {name: self._finish(each) for name, each in zip(batch.names, judged, strict=True)}
+        columns = {name: self._finish(name, each) for name, each in zip(batch.names, judged, strict=True)}
         return pd.DataFrame(columns, copy=False)
 
     def _judge(self, name: str, cells: Cells, place: Callable[[int], str]) -> Any:
@@ -48,7 +57,7 @@ class Typing:
                 return _truths(cells) if pa.types.is_boolean(cells.type) else cells.to_numpy(zero_copy_only=False)
             cells = cells.cast(pa.large_string())
         texts = pc.utf8_trim_whitespace(cells)
-        if pc.any(missing := pc.is_in(texts, self.markers)).as_py():
+        if pc.any(missing := self._missing(name, texts)).as_py():
             texts = pc.if_else(missing, None, texts)
         elif texts.equals(cells):
             texts = cells  # Spares a copy of a large column.
@@ -56,6 +65,22 @@ class Typing:
             return texts.to_pandas()
         values = self._values(Column(name, texts, place), expected)
         return texts.to_pandas() if values is None else values
+
+    def _missing(self, name: str, texts: Cells) -> Cells:
+        """Which cells are missing. A usual marker is not, where it is one of the column's categories."""
+        missing = pc.is_in(texts, self.markers)
+        if not pc.any(missing).as_py():
+            return missing
+        if name in self.context.expected:
+            categories = set(self.context.levels.get(name, ())).intersection(self.usual_markers)
+        elif "NA" in self.usual_markers and "NA" not in self.context.missing and _has_na_among_codes(texts, missing):
+            categories = {"NA"}
+            message = f"In {name!r}, 'NA' was kept as a code like the others. If it means no value, give --missing NA."
+            self.context.report("missing_markers", message, [name])
+        else:
+            return missing
+        markers = {*self.usual_markers} - categories | {*self.context.missing}
+        return pc.is_in(texts, pa.array(markers, pa.large_string()))
 
     def _plain(self, values: np.ndarray) -> np.ndarray:
         # A workbook's stored numbers say nothing of how its text cells are spelled.
@@ -67,28 +92,60 @@ class Typing:
         """The column's values, a `Spelled` that will give them, or None for text."""
         texts = column.texts
         if expected != "date" and (numbers := plain_numbers(texts)) is not None:
+            if not expected and self._has_merged_codes(column):
+                return texts.to_pandas().astype("category")  # Plain text of digits would be taken for numbers again.
             if numbers.dtype.kind == "i":
                 return numbers
             if not expected and self._has_long_codes(column, numbers):
                 return None
+            if not expected and _holds_months(column.name, texts):
+                return Spelled(column, ("date",), self.context)
             if not may_hold_thousands(texts):
                 return self._plain(numbers)
-        if expected != "number" and (dates := plain_dates(texts)) is not None:
-            return dates
+        if expected != "number" and (moments := plain_dates(texts)) is not None:
+            return moments
+        if expected == "date" and (moments := self._numbered_dates(column.name, plain_numbers(texts))) is not None:
+            return moments
         present = texts.drop_null()
         probe = present.take(np.unique(np.linspace(0, len(present) - 1, CELLS_PROBED).astype(int))).unique().to_pylist()
         if expected != "date" and all(text.lower() in cell.TRUTH for text in probe):
             lower = pc.utf8_lower(texts)
             if set(lower.drop_null().unique().to_pylist()) <= set(cell.TRUTH):
                 return _truths(pc.equal(lower, "true"))
-        if not expected and self._is_words(column, probe):
+        suffix = self._suffix(column.name, probe, expected)
+        if not expected and not suffix and self._is_words(column, probe):
             return None
-        spelled = Spelled(column, KINDS[expected], self.context)
+        kinds = KINDS["number" if suffix else expected]
+        filled = pa.array([text for text in probe if text.lower() not in cell.PLACEHOLDERS], pa.string())
+        if not expected and _holds_months(column.name, filled):
+            kinds = ("date",)
+        spelled = Spelled(column, kinds, self.context, suffix)
         if not expected and (not spelled.holds_values() or (spelled.strays and self.context.predicting)):
             return None
         spelled.refuse_strays()
         spelled.witness()
         return spelled
+
+    def _suffix(self, name: str, probe: list[str], expected: str | None) -> str:
+        """The unit that follows the column's numbers. A model takes only the one that it was trained with."""
+        if not expected:
+            return cell.shared_unit(probe)
+        trained = self.context.fallback.get("units", {}).get(name, "")
+        is_sign = cell.unit(trained) == trained
+        return trained if not is_sign and any(text.endswith(trained) for text in probe) else ""
+
+    def _has_merged_codes(self, column: Column) -> bool:
+        if pair := merged_codes(column.texts):
+            message = f"{column.name!r} is read as categories: as numbers, {pair[0]!r} and {pair[1]!r} would be one."
+            self.context.report("mixed_column", message, [column.name])
+        return pair is not None
+
+    def _numbered_dates(self, name: str, numbers: np.ndarray | None) -> np.ndarray | None:
+        if numbers is None or not (found := dates.from_whole_numbers(numbers)):
+            return None
+        moments, notation = found
+        self.context.report("dates", f"In {name!r}, the numbers were read as dates ({notation}).", [name])
+        return moments
 
     def _has_long_codes(self, column: Column, numbers: np.ndarray) -> bool:
         """Whole numbers so long that floats would merge them stay text."""
@@ -99,29 +156,48 @@ class Typing:
         return True
 
     def _is_words(self, column: Column, probe: list[str]) -> bool:
+        if dates.are_seasons(probe):
+            return True
         values = sum(map(cell.is_value, probe))
         if 4 * values > len(probe) or all(text.lower() in cell.PLACEHOLDERS for text in probe):
             return False
-        quantities = [text for text in probe if _QUANTITY.fullmatch(text)]
-        if len(quantities) > max(0.9 * len(probe), 5):
+        quantities = [text for text in probe if cell.is_quantity(text)]
+        if len(quantities) >= max(0.8 * len(probe), cell.MANY_QUANTITIES):
             message = f"{column.name!r} is read as categories, such as {quoted(quantities[0])}. For numbers, remove "
             self.context.report("mixed_column", message + "the units.", [column.name])
         return True
 
-    def _finish(self, values: Any) -> Any:
+    def _finish(self, name: str, values: Any) -> Any:
         if isinstance(values, Spelled):
             try:
                 values = values.converted()
             except InputError:
-                if not self.context.predicting or values.column.name in self.context.expected:
+                if not self.context.predicting or name in self.context.expected:
                     raise
                 # A column that the model does not use is no reason to stop a prediction.
                 return values.column.texts.to_pandas()
         if not isinstance(values, np.ndarray):
             return values
         if self.sentinels and values.dtype.kind in "iuf" and (marked := np.isin(values, self.sentinels)).any():
-            return np.where(marked, np.nan, values)
+            values = np.where(marked, np.nan, values)
+        may_be_dates = values.dtype.kind in "iuf" and name not in self.context.expected and dates.names_a_date(name)
+        if may_be_dates and (moments := self._numbered_dates(name, values)) is not None:
+            return moments
         return values if values.flags.writeable else values.copy()
+
+
+def _holds_months(name: str, texts: Cells) -> bool:
+    """01.1995 is no number. Without the leading zero, only the column's name can tell."""
+    return may_be_months(texts) and (dates.names_a_date(name) or pc.any(pc.starts_with(texts, "0")).as_py())
+
+
+def _has_na_among_codes(texts: Cells, missing: Cells) -> bool:
+    """Beside EU and AS, NA is North America or Namibia."""
+    first = pc.index(missing, False).as_py()
+    if first < 0 or not texts[first].is_valid or not texts[first].as_py().isupper():
+        return False  # Spares most columns a search.
+    codes = pc.all(pc.or_(missing, pc.match_substring_regex(texts, "^[A-Z]{2}$"))).as_py()
+    return bool(codes and pc.any(pc.equal(texts, "NA")).as_py())
 
 
 def _truths(cells: Cells) -> Any:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from fitdoctor.errors import InputError
 
 CHOICES = {"decimal": (".", ","), "dates": ("day-first", "month-first")}
@@ -26,6 +28,10 @@ class Batch:
     def head(self, rows: int) -> "Batch":
         return Batch(self.names, [cells[:rows] for cells in self.columns], self.place)
 
+    def without(self, rows: list[int]) -> "Batch":
+        kept = np.delete(np.arange(len(self)), rows)
+        return Batch(self.names, [cells.take(kept) for cells in self.columns], lambda row: self.place(int(kept[row])))
+
 
 @dataclass
 class Context:
@@ -39,11 +45,18 @@ class Context:
     # The columns that a saved model asks for, each with its kind: "number", "text" or "date".
     expected: Mapping[str, str] = field(default_factory=dict)
     predicting: bool = False
+    # By column, a saved model's categories, and the year around which two-digit years lie.
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    middle_years: dict[str, int] = field(default_factory=dict)
+    # A column whose cells are wanted as they were typed, beside their values.
+    verbatim: str | None = None
     # The separator of a text file, or "sheet" or "parquet".
     form: str = ""
     findings: list[dict[str, Any]] = field(default_factory=list)
     evidence: defaultdict[str, set[Any]] = field(default_factory=lambda: defaultdict(set))
     assumed: dict[str, str] = field(default_factory=dict)
+    # What a later file must be compared with: "units" by column, the "units_row", and "repeated_names".
+    habits: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for option, choices in CHOICES.items():
@@ -56,8 +69,9 @@ class Context:
         self.findings.append({"code": code, "columns": list(columns), "message": message})
 
     def conventions(self) -> dict[str, Any]:
-        """The options that the file itself settled."""
-        return {option: next(iter(shown)) for option, shown in self.evidence.items() if len(shown) == 1}
+        """The options that the file itself settled, and its habits."""
+        settled = {option: next(iter(shown)) for option, shown in self.evidence.items() if len(shown) == 1}
+        return settled | self.habits
 
     def witness(self, option: str, value: str) -> None:
         """Note that some column can be read in one way only."""

@@ -16,7 +16,7 @@ from fitdoctor.tables.reading.blocks import parse_columns, regular_blocks
 from fitdoctor.tables.reading.cells import MISSING
 from fitdoctor.tables.reading.context import Batch, Cells, Context
 from fitdoctor.tables.reading.layout import find_layout
-from fitdoctor.tables.reading.plain import EXACT_INTEGERS, may_hold_thousands, plain_numbers
+from fitdoctor.tables.reading.plain import EXACT_INTEGERS, may_be_months, may_hold_thousands, plain_numbers
 from fitdoctor.tables.reading.source import Source
 from fitdoctor.tables.reading.splitting import Record, find_separator, records
 
@@ -40,7 +40,8 @@ class DelimitedText:
             raise InputError(f"{source.path} holds JSON, XML or HTML, not a table. Save it as CSV.")
         self.separator = context.form = find_separator(lines)
         self.sample = list(islice(self._records(), len(lines)))
-        self.layout = find_layout(self.sample, context)
+        first_cells_quoted = all(line.startswith('"') for line in lines if line.strip())
+        self.layout = find_layout(self.sample, context, first_cells_quoted)
 
     def _records(self) -> Iterator[Record]:
         return records(self.source.lines(self.encoding), self.separator)
@@ -83,8 +84,10 @@ class DelimitedText:
         whole_in_sample = {}
         missing = frozenset(MISSING)
         for at, column in enumerate(zip(*sample, strict=True)):
-            texts = pa.array([cell for cell in column if cell not in missing], pa.string())
-            if len(texts) and (values := plain_numbers(texts)) is not None and not may_hold_thousands(texts):
+            present = [cell for cell in column if cell not in missing]
+            if (layout.names[at] or str(at)) != self.context.verbatim and (
+                values := _mere_numbers(present)
+            ) is not None:
                 whole_in_sample[at] = values.dtype.kind == "i"
         for _ in range(MAX_ATTEMPTS):
             try:
@@ -135,6 +138,16 @@ class DelimitedText:
     @staticmethod
     def _ends_with_value(columns: list[Cells]) -> bool:
         return any(isinstance(cells, np.ndarray) and not np.isnan(cells[-1]) for cells in columns)
+
+
+def _mere_numbers(cells: list[str]) -> np.ndarray | None:
+    """The cells' values, unless they may hold thousands marks, months, or codes with leading zeros."""
+    texts = pa.array(cells, pa.string())
+    if not cells or re.search(r",0\d", ",".join(["", *cells])) or (values := plain_numbers(texts)) is None:
+        return None
+    if values.dtype.kind == "f" and (may_hold_thousands(texts) or may_be_months(texts)):
+        return None
+    return values
 
 
 def _line_text(first_line: int, row: int) -> str:

@@ -29,6 +29,7 @@ class Layout:
 def unique_names(names: Iterable[str], context: Context) -> list[str]:
     """Blank names become the column's number, and repeats get a suffix."""
     given = [" ".join(name.splitlines()).strip() for name in names]
+    _note_repeats([name for name, count in Counter(given).items() if name and count > 1], context)
     taken, seen, suffixes = set(given), set(), Counter[str]()
     unique, renamed = [], []
     for position, name in enumerate(given):
@@ -49,8 +50,22 @@ def unique_names(names: Iterable[str], context: Context) -> list[str]:
     return unique
 
 
+def _note_repeats(repeated: list[str], context: Context) -> None:
+    """A model cannot choose between two columns of one name, unless its training file had both."""
+    for name in repeated:
+        known = name in context.fallback.get("repeated_names", ()) or f"{name}_2" in context.expected
+        if name in context.expected and not known:
+            raise InputError(f"Two columns are named {name!r}. Rename the one that the model should not read.")
+    if repeated:
+        context.habits["repeated_names"] = repeated
+
+
 def filled(row: list[str]) -> int:
     return len(row) - row.count("")
+
+
+def _is_other_value(cell: str) -> bool:
+    return any_number(cell) is None and is_value(cell)
 
 
 class _Body:
@@ -63,6 +78,7 @@ class _Body:
         self.rows = regular[1:][-ROWS_JUDGED:] or regular  # The first may be the header.
         self.columns = list(zip(*(row[:COLUMNS_JUDGED] for row in self.rows), strict=True))
         self.valued = [at for at, column in enumerate(self.columns) if self._mostly_values(column)]
+        self.numeric = {at for at in self.valued if not any(map(_is_other_value, self.columns[at]))}
         self.fill = sorted(map(filled, self.rows))[len(self.rows) // 2]
 
     def _mostly_values(self, column: tuple[str, ...]) -> bool:
@@ -71,8 +87,9 @@ class _Body:
 
     def words_and_values(self, row: list[str]) -> tuple[int, int]:
         """How many of the row's cells above columns of values are words, and how many are values."""
-        above = [row[at] for at in self.valued if at < len(row) and row[at].lower() not in self.blanks]
-        values = sum(map(is_value, above))
+        above = [at for at in self.valued if at < len(row) and row[at].lower() not in self.blanks]
+        # Above numbers, a date such as Jan-95 is a name.
+        values = sum(any_number(row[at]) is not None if at in self.numeric else is_value(row[at]) for at in above)
         return len(above) - values, values
 
     def is_labels(self, row: list[str]) -> bool:
@@ -138,21 +155,40 @@ def _has_header(line: int, row: list[str], body: _Body, context: Context) -> boo
     return found
 
 
-def _starts_with_row_names(header: list[str], rows: list[list[str]], context: Context) -> bool:
+def _starts_with_row_names(header: list[str], rows: list[list[str]], context: Context, labels_quoted: bool) -> bool:
     """R leaves the row names out of the header. A decimal comma in a comma-separated file must not pass for that."""
     labels = [row[0] for row in rows]
     if any(len(row) != len(header) + 1 for row in rows) or not any(row[-1] for row in rows):
         return False
     counting = len(rows) > 2 and labels == [str(at + 1) for at in range(len(rows))]
     named = len(rows) > 1 and not any(map(is_value, labels))
-    return len(set(labels)) == len(labels) and (context.form != "," or counting or named)
+    return len(set(labels)) == len(labels) and (context.form != "," or labels_quoted or counting or named)
 
 
-def find_layout(sample: list[Record], context: Context) -> Layout:
+def _with_whole_comments(rows: list[Record], context: Context) -> list[Record]:
+    """Comments above space-separated data, each as one cell. The last is the header if it names every column."""
+    count = next((at for at, (_, row) in enumerate(rows) if not row[0].startswith("#")), 0)
+    if not count:
+        return rows
+    comments = [(line, [" ".join(row)]) for line, row in rows[:count]]
+    body = _Body([row for _, row in rows[count:]], context)
+    line, last = rows[count - 1]
+    names = [name for name in (last[0].lstrip("#"), *last[1:]) if name]
+    if context.header is not False and not body.is_labels(rows[count][1]):
+        if len(names) == body.width:
+            comments[-1] = line, names
+        elif context.header and len(last) == body.width:  # The first column is called #.
+            comments[-1] = line, last
+    return comments + rows[count:]
+
+
+def find_layout(sample: list[Record], context: Context, first_cells_quoted: bool = False) -> Layout:
     rows = [(line, row) for line, row in sample if any(row)]
     if not rows:
         raise InputError("The file is empty. It needs a header row and rows of data.")
     check_columns(max(len(row) for _, row in rows))
+    if context.form == " ":
+        rows = _with_whole_comments(rows, context)
     body = _Body([row for _, row in rows], context)
     start = _start(rows, body)
     line, top = rows[start]
@@ -167,16 +203,25 @@ def find_layout(sample: list[Record], context: Context) -> Layout:
     below = rows[start + 1 :]
     data = [row for _, row in below]
     first_line = next((later for later, _ in sample if later > line), line + "".join(top).count("\n") + 1)
-    if data and _starts_with_row_names(top, data, context):
+    if data and _starts_with_row_names(top, data, context, first_cells_quoted):
         context.report("row_names", "The header is one name short, as R writes it: the row names were left out.")
         return Layout(top, top, first_line, {len(top) + 1}, skipped_cells=1)
-    if len(data) > 3 and not context.predicting and _is_units(data[0], body):
+    if _starts_with_units(data, body, context):
+        context.habits["units_row"] = data[0]
         context.report("skipped_rows", f"Skipped line {below[0][0]}, which holds units or a second row of names.")
         first_line = below[1][0]
     # A separator may end the header only, or the rows only.
     names = top[: body.width] if not any(top[body.width :]) else top
     trailing = all(not any(row[len(names) :]) for row in data if len(row) == body.width) and body.width > len(names)
     return Layout(top, names, first_line, {len(names), len(top), body.width if trailing else len(top)})
+
+
+def _starts_with_units(data: list[list[str]], body: _Body, context: Context) -> bool:
+    if not context.predicting:
+        return len(data) > 3 and _is_units(data[0], body)
+    # Only the training file's own units are skipped: other words may be slips in a row of data.
+    said = {cell for cell in data[0] if cell.lower() not in body.blanks} if len(data) > 1 else set()
+    return bool(said) and said <= set(context.fallback.get("units_row", ()))
 
 
 def _is_units(row: list[str], body: _Body) -> bool:

@@ -11,6 +11,7 @@ from fitdoctor.tables.reading.context import Cells
 # From here on, a float cannot tell neighbouring integers apart.
 EXACT_INTEGERS = 2**53
 _FITS_THOUSANDS = r"^[-+]?(?:[1-9]\d{0,2}\.\d{3}|\d{1,3})$"
+_MONTH_AND_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d")
 
 
 def _cast(texts: Cells, kind: pa.DataType) -> Cells | None:
@@ -38,6 +39,25 @@ def may_hold_thousands(texts: Cells) -> bool:
         return False
     fits = pc.all(pc.match_substring_regex(texts, _FITS_THOUSANDS)).as_py()
     return bool(fits and pc.any(pc.match_substring(texts, ".")).as_py())
+
+
+def may_be_months(texts: Cells) -> bool:
+    """Whether all the cells are like 01.1995."""
+    if not all(_MONTH_AND_YEAR.fullmatch(text) for text in texts[:20].to_pylist() if text):
+        return False
+    return bool(pc.all(pc.match_substring_regex(texts, f"^{_MONTH_AND_YEAR.pattern}$")).as_py())
+
+
+def merged_codes(texts: Cells) -> tuple[str, str] | None:
+    """Two cells, such as 01 and 1, that only leading zeros tell apart."""
+    digits = texts.filter(pc.ascii_is_decimal(texts))
+    if not pc.any(pc.and_(pc.starts_with(digits, "0"), pc.not_equal(digits, "0"))).as_py():
+        return None
+    spellings: dict[str, str] = {}
+    for text in digits.unique().to_pylist():
+        if (other := spellings.setdefault(text.lstrip("0"), text)) != text:
+            return other, text
+    return None
 
 
 def plain_dates(texts: Cells) -> np.ndarray | None:

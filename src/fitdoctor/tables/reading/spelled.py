@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from fitdoctor.errors import InputError
 from fitdoctor.tables.reading import cells as cell
+from fitdoctor.tables.reading import dates
 from fitdoctor.tables.reading.context import CHOICES, Cells, Context, quoted
 from fitdoctor.tables.reading.plain import EXACT_INTEGERS
 from fitdoctor.text import listed
@@ -36,11 +38,12 @@ class Column:
 class Spelled:
     """A column's distinct cells, and the readings of them as one kind of value that explain the most cells."""
 
-    def __init__(self, column: Column, kinds: tuple[str, ...], context: Context) -> None:
-        self.column, self.context = column, context
+    def __init__(self, column: Column, kinds: tuple[str, ...], context: Context, suffix: str = "") -> None:
+        """`suffix` is the unit that follows each number, such as kg."""
+        self.column, self.context, self.suffix = column, context, suffix
         tally = pc.value_counts(column.texts.drop_null())
         counts = dict(zip(tally.field("values").to_pylist(), tally.field("counts").to_pylist(), strict=True))
-        self.placeholders = {text: counts.pop(text) for text in list(counts) if text.lower() in cell.PLACEHOLDERS}
+        self.placeholders = {text: counts.pop(text) for text in list(counts) if self._is_placeholder(text)}
         self.counts = counts
         self.kind, self.explained = kinds[0], -1
         self.readings: dict[str, dict[str, Any]] = {}
@@ -56,14 +59,19 @@ class Spelled:
         self.values = next(iter(self.readings.values()))
         self.strays = [text for text in counts if text not in self.values]
 
+    def _is_placeholder(self, text: str) -> bool:
+        # A prediction keeps a row of totals, whose label may stand in any column.
+        return text.lower() in cell.PLACEHOLDERS or (self.context.predicting and bool(cell.TOTAL_LABEL.fullmatch(text)))
+
     def _readings(self, kind: str) -> dict[str, dict[str, Any]]:
         def read(parse: Callable[..., Any], *choice: str) -> dict[str, Any]:
             return {text: value for text in self.counts if (value := parse(text, *choice)) is not None}
 
         if kind == "time":
-            return {"": read(cell.time_of_day)}
-        parse, option = (cell.number, "decimal") if kind == "number" else (cell.date, "dates")
-        return {choice: read(parse, choice) for choice in CHOICES[option]}
+            return {"": read(dates.time_of_day)}
+        if kind == "date":
+            return {order: read(dates.date, order) for order in CHOICES["dates"]}
+        return {decimal: read(cell.quantity, decimal, self.suffix) for decimal in CHOICES["decimal"]}
 
     def holds_values(self) -> bool:
         """False for words or codes. True also where a few cells are slips, which `refuse_strays` then names."""
@@ -128,16 +136,55 @@ class Spelled:
         if self.placeholders:
             shown = listed([quoted(text) for text in self.placeholders])
             self.context.report("missing_markers", f"In {name!r}, {shown} was read as missing.", [name])
-        if self.kind == "number" and (units := sorted({cell.unit(text) for text in reading} - {""})):
-            if len(units) > 1:
-                raise InputError(f"Column {name!r} mixes {' and '.join(units)}. Convert it to one unit.")
-            self.context.report("units", f"In {name!r}, the sign {units[0]} was dropped from the numbers.", [name])
+        if self.kind == "number":
+            self._account_for_unit(reading)
+        elif self.kind == "date":
+            reading = self._in_their_century(reading)
         distinct = pc.cast(list(reading), texts.type) if reading else texts[:0]
         positions = pc.index_in(texts, distinct).fill_null(len(reading)).to_numpy()
         values = pd.Series([*reading.values(), None], dtype=DTYPES[self.kind]).to_numpy()[positions]
         if self.kind == "number" and ((np.floor(values) == values) & (np.abs(values) < EXACT_INTEGERS)).all():
             return values if self._has_decimal_mark() else values.astype(np.int64)
         return values
+
+    def _account_for_unit(self, reading: dict[str, float]) -> None:
+        name = self.column.name
+        signs = sorted({cell.unit(text) for text in reading} - {""})
+        if len(signs) > 1:
+            raise InputError(f"Column {name!r} mixes {' and '.join(signs)}. Convert it to one unit.")
+        if signs == ["%"]:
+            self._refuse_fractions(reading)
+        if signs or self.suffix:
+            self.context.habits.setdefault("units", {})[name] = self.suffix or signs[0]
+            what = f"unit {self.suffix}" if self.suffix else f"sign {signs[0]}"
+            self.context.report("units", f"In {name!r}, the {what} was dropped from the numbers.", [name])
+
+    def _refuse_fractions(self, reading: dict[str, float]) -> None:
+        largest = max(abs(value) for text, value in reading.items() if "%" in text)
+        for text, value in reading.items():
+            if "%" not in text and cell.may_be_fraction(value, largest):
+                raise InputError(
+                    f"{self.column.cite(text)}, among percentages: it may be {value:g}% or {100 * value:g}%. "
+                    "Write every cell of the column with a % sign, or none."
+                )
+
+    def _in_their_century(self, reading: dict[str, datetime]) -> dict[str, datetime]:
+        short = {text: date for text, date in reading.items() if dates.has_short_year(text)}
+        if not short:
+            return reading
+        name = self.column.name
+        if full := [date.year for text, date in reading.items() if text not in short]:
+            middle = (min(full) + max(full)) // 2
+        else:
+            middle = dates.middle_of_shortest_span([date.year for date in short.values()])
+        if self.context.predicting:
+            middle = self.context.middle_years.setdefault(name, middle)
+        order = next(order for order, each in self.readings.items() if each is reading)
+        moved = {text: dates.date(text, order, middle) or date for text, date in short.items()}
+        first, last = min(moved.values()).year, max(moved.values()).year
+        years = str(first) if first == last else f"{first} to {last}"
+        self.context.report("dates", f"In {name!r}, two-digit years were read as {years}.", [name])
+        return reading | moved
 
     def _has_decimal_mark(self) -> bool:
         return any(re.search(r"[.,](\d{1,2}|\d{4,})(?![\d.,])", text) for text in self.values)

@@ -4,7 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import dropwhile, islice
 
 from fitdoctor.errors import InputError
 from fitdoctor.tables.reading.cells import any_number, is_value
@@ -54,6 +54,8 @@ def usual_width(rows: Iterable[list[str]]) -> int:
 
 def _regularity(lines: list[str], separator: str) -> float:
     """The share of rows that `separator` splits into the usual number of cells."""
+    if separator == " ":  # Comments split at their spaces too.
+        lines = list(dropwhile(lambda line: line.startswith("#"), lines)) or lines
     rows: list[list[str]] = []
     with suppress(InputError):  # The sample may end inside quotes, and a wrong separator misreads them.
         for _, row in records(lines, separator):
@@ -76,7 +78,20 @@ def _regularity(lines: list[str], separator: str) -> float:
     return len(regular) / len(rows)
 
 
+def _spaces_part_numbers(lines: list[str]) -> bool:
+    """Whether most lines have several numbers between two tabs, so that the tabs are only more blanks."""
+
+    def is_several_numbers(cell: str) -> bool:
+        parts = cell.split()
+        numbers = sum(any_number(part) is not None for part in parts)
+        return numbers >= 2 and 2 * numbers > len(parts) and not is_value(cell.strip())
+
+    return 2 * sum(any(map(is_several_numbers, line.split("\t"))) for line in lines) > len(lines)
+
+
 def find_separator(lines: list[str]) -> str:
     scores = {each: _regularity(lines, each) for each in SEPARATORS if any(each in line for line in lines)}
     scores = {each: score for each, score in scores.items() if score > (0.6 if each == " " else 0.2)}
+    if scores.get(" ", 0) >= scores.get("\t", 0) > 0 and _spaces_part_numbers(lines):
+        del scores["\t"]
     return max(scores, key=scores.__getitem__, default=ONE_COLUMN)
