@@ -11,7 +11,7 @@ import pandas as pd
 
 from fitdoctor.errors import InputError
 from fitdoctor.models import spec
-from fitdoctor.models.table_model import TableModel
+from fitdoctor.models.table_model import Fitted, TableModel
 from fitdoctor.report.page import render
 from fitdoctor.report.summary import final_summary
 from fitdoctor.solvers.first_run import minding_first_run
@@ -20,7 +20,7 @@ from fitdoctor.storage.files import json_text, write_files
 from fitdoctor.storage.run_folder import RunFolder
 from fitdoctor.sweep.cluster import connected
 from fitdoctor.tables.dataset import column_position
-from fitdoctor.tables.read import read_table
+from fitdoctor.tables.read import read_spellings, read_table
 from fitdoctor.text import printable
 from fitdoctor.workflow.diagnosis import diagnose
 from fitdoctor.workflow.examination import own_contender
@@ -39,6 +39,18 @@ def _read(source: dict[str, Any]) -> tuple[pd.DataFrame, pd.Series]:
         table = read_table(source["path"], **source["reading"])
     y = table.pop(table.columns[column_position(list(table.columns), source["target"])])
     return table, y
+
+
+def _with_typed_labels(fitted: Fitted, source: dict[str, Any]) -> Fitted:
+    """Labels such as 01 or TRUE are read as values, and `predict` is to write them as the file has them."""
+    if fitted.labels is None or source["path"] is None or all(isinstance(label, str) for label in fitted.labels):
+        return fitted
+    spellings = read_spellings(source["path"], fitted.target, source["reading"])
+    typed = [spellings.get(label, str(label).removesuffix(" 00:00:00")) for label in fitted.labels]
+    if not isinstance(fitted.labels[0], int | float):  # A model file holds dates and times as text.
+        return replace(fitted, labels=tuple(typed))
+    changed = {str(label): text for label, text in zip(fitted.labels, typed, strict=True) if text != str(label)}
+    return replace(fitted, conventions={**fitted.conventions, "labels": changed}) if changed else fitted
 
 
 def _file_digest(path: Path | str | None) -> str:
@@ -125,7 +137,8 @@ def finalize_folder(out: Path, smallest: bool, as_json: bool) -> str:
     elif not folder.holds_model(opening.get("model_digest")):
         model: TableModel = job.refit()
         conventions = X.attrs.get("conventions", {}) | {"missing": list(source["reading"].get("missing", ()))}
-        contents = model_file.to_bytes(replace(model.fitted_, conventions=conventions))
+        fitted = _with_typed_labels(replace(model.fitted_, conventions=conventions), source)
+        contents = model_file.to_bytes(fitted)
         if kept := folder.save_model(contents):
             notes.append(f"The earlier model is kept as {kept}")
         opening["model_digest"] = hashlib.sha256(contents).hexdigest()
