@@ -78,7 +78,7 @@ def random_learner(rng, problem):
 
 
 def simulated_curve(seed):
-    """Losses by the factor on the rows: as one table shows them up to 1, and the true ones beyond. None if it cannot."""
+    """Losses by the factor on the rows: as one table shows them up to 1, and the true ones beyond."""
     rng = np.random.default_rng(seed)
     problem, rows = random_problem(rng), round(log_uniform(rng, 50, 1600))
     model, task = random_learner(rng, problem), "regression" if problem.noise else "classification"

@@ -52,7 +52,7 @@ print(json.dumps([getattr(m, "predict_proba", m.predict)(pd.read_parquet("X.parq
         assert np.array(loaded) == approx(np.array(saved), rel=1e-9, abs=1e-12)
 
 
-@pytest.mark.parametrize("name", ["regressor", "classifier", "chebyshev"])
+@pytest.mark.parametrize("name", ["regressor", "classifier", "chebyshev", "log-linear"])
 def test_files_of_format_1_still_predict_the_same(name):
     expected = json.loads((FIXTURES / "format-1.json").read_text())
     model = fd.load(FIXTURES / f"format-1-{name}.fitdoctor")

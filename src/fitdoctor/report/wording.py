@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fitdoctor.metrics import METRICS
-from fitdoctor.text import capital, number
+from fitdoctor.text import capital, counted, number
 
 Record = Mapping[str, Any]
 

@@ -146,8 +146,7 @@ def diagnose(
         estimator = spec.imported(model) if isinstance(model, str) else model
     selected = () if estimator is None else columns_selected_by(estimator, column_names(as_table(X)))
     roles = Roles(groups, time, _names(drop), _names(keep), _names(audit), selected)
-    task = declared_task(estimator, metric, task)
-    intake = take_in(X, y, task, roles, test_size, seed)
+    intake = take_in(X, y, declared_task(estimator, metric, task), roles, test_size, seed)
     chosen_metric = metric_for(metric, intake.dataset.target.task)
     _check_floor(floor, chosen_metric)
     effort = effort_for(intake.dataset, estimator, budget)
