@@ -462,3 +462,15 @@ def test_public_files_match_their_manifest(folder):
 def test_the_forest_fire_file_s_broken_line_is_reported():
     findings = read_table(public("as-saved/Algerian_forest_fires_dataset_UPDATE.csv")).attrs["findings"]
     assert ["line 171" in each["message"] for each in findings if each["code"] == "broken_lines"] == [True]
+
+
+def test_a_first_row_is_judged_against_all_of_the_sample(saved):
+    in_order = "".join(f"{kind}x,{kind}y,{'ef'[row % 2]}\n" for kind in "abcd" for row in range(25))
+    with_gaps = "M,?,?\n" + "".join(f"M,{row},{row / 2}\n" for row in range(9))
+    indexed = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2))).to_csv()
+    assert [len(read_table(saved(text))) for text in (in_order, with_gaps, indexed)] == [100, 10, 30]
+
+
+def test_an_offset_of_one_digit_is_a_time_zone(saved):
+    table = read_table(saved("at,y\n2024/01/13 3:04:05 PM GMT+1,1\n2024/01/14 1:00:00 AM GMT-3:30,2\n"))
+    assert table["at"].tolist() == [pd.Timestamp("2024-01-13 14:04:05"), pd.Timestamp("2024-01-14 04:30")]

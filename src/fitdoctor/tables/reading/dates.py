@@ -21,7 +21,7 @@ _TIME = re.compile(_CLOCK, re.I)
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?:\2 ?|[,.]? )(\d{4}|\d\d?)"
-    rf"(?:(?:t|,? +)(?P<time>{_CLOCK}) ?(?:z|utc|gmt)?(?P<offset>[-+]\d\d(?::?\d\d)?)?)?"
+    rf"(?:(?:t|,? +)(?P<time>{_CLOCK}) ?(?:z|utc|gmt)?(?P<offset>[-+](?:\d\d(?::?\d\d)?|\d(?::\d\d)?))?)?"
 )
 _YEAR = r"(?P<year>(?:1[6-9]|20)\d\d)"
 _PERIODS = [
@@ -72,8 +72,8 @@ def date(text: str, order: str, middle_year: int = MIDDLE_YEAR) -> datetime | No
     if len(year) == 1:
         return None
     full_year = int(year) if len(year) == 4 else _full_year(int(year), middle_year)
-    offset = (found["offset"] or "+00").replace(":", "").ljust(5, "0")
-    ahead = timedelta(hours=int(offset[:3]), minutes=int(offset[0] + offset[3:]))
+    hours, minutes = re.findall(r"([-+]\d\d?):?(\d*)", found["offset"] or "+0")[0]
+    ahead = timedelta(hours=int(hours), minutes=int(hours[0] + (minutes or "0")))
     try:
         midnight = datetime(full_year, _MONTHS.get(month) or int(month), int(day))
         return midnight + (_since_midnight(found["time"] or "") or timedelta()) - ahead

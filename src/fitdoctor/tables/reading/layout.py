@@ -75,6 +75,7 @@ class _Body:
         self.blanks = PLACEHOLDERS | {marker.lower() for marker in context.missing}
         self.width = usual_width([row for row in rows if len(row) > 1] or rows)
         regular = [row for row in rows if len(row) == self.width]
+        self.below_first = regular[1:]
         self.rows = regular[1:][-ROWS_JUDGED:] or regular  # The first may be the header.
         self.columns = list(zip(*(row[:COLUMNS_JUDGED] for row in self.rows), strict=True))
         self.valued = [at for at, column in enumerate(self.columns) if self._mostly_values(column)]
@@ -116,7 +117,8 @@ class _Body:
             unlike += not min(below) - spread <= name <= max(below) + spread
         years = all(name.is_integer() and 1900 <= name <= 2100 for name in names)
         counting = [cell for cell in row if cell][: len(names)] == [str(at) for at in range(len(names))]
-        return (counting and len(names) > 2) or ((counting or years or len(names) >= 5) and 2 * unlike > len(names))
+        from_pandas = counting and (len(names) > 2 or not row[0])  # it leaves its index unnamed
+        return from_pandas or ((counting or years or len(names) >= 5) and 2 * unlike > len(names))
 
 
 def _start(rows: list[Record], body: _Body) -> int:
@@ -143,9 +145,10 @@ def _has_header(line: int, row: list[str], body: _Body, context: Context) -> boo
     elif words or values:
         found, doubtful = words > 0, words < values
     else:  # Only words: a name does not come back as a cell of its own column.
-        others = [other for other in body.rows if other is not row and other != row]
+        others = [other for other in body.below_first if other != row]
         recurring = sum(any(cell and other[at : at + 1] == [cell] for other in others) for at, cell in enumerate(row))
-        doubtful = 2 * recurring > len(row)
+        marks_gaps = any(row[at] for at in body.valued if at < len(row))  # no words and no values, so markers
+        doubtful = 2 * recurring > len(row) or marks_gaps
         found = context.fallback.get("header", not doubtful)
     if doubtful and found:
         context.report("header", f"Line {line} was taken as the column names. If it is data, give --header no.")
