@@ -10,8 +10,6 @@ from fitdoctor.metrics import brier_scale
 from fitdoctor.plan import Plan
 from fitdoctor.sweep import Sweep
 
-# The share of a variance that is usually left at twice the rows.
-TYPICAL_FALL = 0.64
 # Repeats that deal a few groups much alike say little of the variance.
 MIN_UNSHARED = 0.18
 
@@ -85,12 +83,13 @@ class Response:
 
     def variance(self, baseline: float) -> float:
         """At the folds' training size: carried on from its fall between quarters and halves, within three bounds."""
-        earlier_fall = self.between_halves / self.between_quarters if self.between_quarters > 0 else 0.0
-        # One table measures that fall roughly, so it is drawn halfway to the typical one, in logs.
-        fall = np.clip(np.sqrt(earlier_fall * TYPICAL_FALL), 0.5, 1)
+        earlier_fall = self.between_halves / self.between_quarters if self.between_quarters > 0 else np.nan
+        fall = np.clip(np.nan_to_num(earlier_fall), 0.5, 1)
+        # A fall outside those bounds is largely chance, so the halves are moved midway to what the quarters imply.
+        implied = np.clip(fall / earlier_fall, 0.5, 2) if earlier_fall > 0 else 1.0
         # More rows do not raise the bias, so the variance falls by no more than the loss does.
         least = np.minimum(self.between_halves - (self.of_halves - self.loss), self.between_halves)
-        carried_on = np.fmax(self.between_halves * fall, least)
+        carried_on = np.fmax(self.between_halves * np.sqrt(implied) * fall, least)
         # Two repeats differ in a fifth of their rows, so they show at least a fifth of the variance (Efron and Stein).
         most = self.between_repeats / self.unshared if self.unshared >= MIN_UNSHARED else np.nan
         # Averaged over tables, a model does no worse than the constant, or than it does on its own training rows.
