@@ -66,12 +66,13 @@ def test_stages_equal_separate_fits():
 def test_the_evidence_is_a_gaussian_density_with_its_gradient():
     rng = np.random.default_rng(0)
     u, y, logs = rng.random((25, 2)), rng.normal(size=(25, 2)), rng.normal(0, 0.5, 6)
-    value, gradient = smoothers._negative_evidence(logs, logs, u, y)
+    given = logs, u, y, np.empty((2, 25, 25))
+    value, gradient = smoothers._negative_evidence(logs, *given)
     broad, fine, linear, noise, *stretch = np.exp(logs)
     distances = np.square((u[:, None] - u) * stretch).sum(axis=2)
     covariance = broad * np.exp(-distances / 2) + fine * np.exp(-4 * distances) + linear * u @ u.T + noise * np.eye(25)
     assert value + 25 * np.log(2 * np.pi) == approx(-multivariate_normal(cov=covariance).logpdf(y.T).sum())
-    assert gradient == approx(approx_fprime(logs, lambda at: smoothers._negative_evidence(at, logs, u, y)[0]), abs=1e-4)
+    assert gradient == approx(approx_fprime(logs, lambda at: smoothers._negative_evidence(at, *given)[0]), abs=1e-4)
 
 
 @pytest.mark.parametrize("kind", [fd.KernelRegressor, fd.AdditiveRegressor])

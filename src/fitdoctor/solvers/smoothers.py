@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 from scipy.optimize import minimize
 
 from fitdoctor.solvers.interrupts import stop_if_asked
-from fitdoctor.solvers.kernels import LOWER, fortran_routine, kernel
+from fitdoctor.solvers.kernels import LOWER, exp_of_negative, fortran_routine, kernel
 from fitdoctor.solvers.logistic import logistic, probabilities
 from fitdoctor.solvers.training_set import Polynomials, TrainingSet
 
@@ -80,16 +80,39 @@ class Warp:
         return np.clip((self._pulled_in(x) - self.low) / self.span, -0.25, 1.25)
 
 
-def _bells(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Gaussian kernels at two widths, for broad shape and for detail."""
-    broad = a @ b.T
-    broad -= np.einsum("rc,rc->r", a, a)[:, None] / 2
-    broad -= np.einsum("rc,rc->r", b, b) / 2
-    np.exp(np.maximum(broad, -40, out=broad), out=broad)
-    fine = broad * broad
-    fine *= fine
-    fine *= fine
-    return broad, fine
+@kernel
+def _add_bells(
+    total: np.ndarray, products: np.ndarray, down: np.ndarray, across: np.ndarray, heights: np.ndarray
+) -> None:
+    """Add Gaussian kernels at two widths, for broad shape and for detail. `products` becomes the broad one."""
+    broad_height, fine_height = heights[0], heights[1]
+    for row in range(len(down)):
+        sums, bells, own = total[row], products[row], down[row]
+        for column in range(len(across)):
+            bell = exp_of_negative(max(bells[column] - (own + across[column]) / 2, -40.0))
+            sums[column] += broad_height * bell + fine_height * bell**8
+            bells[column] = bell
+
+
+def _with_bells(total: np.ndarray, broad: np.ndarray, a: np.ndarray, b: np.ndarray, heights: np.ndarray) -> None:
+    """Add the kernels between the rows of a and b to `total`, and leave the broad one, at height 1, in `broad`."""
+    np.matmul(a, b.T.copy(), out=broad)  # without the copy, numpy takes a slower route where a is b
+    _add_bells(total, broad, np.einsum("rc,rc->r", a, a), np.einsum("rc,rc->r", b, b), heights)
+
+
+@kernel
+def _through_bells(slope: np.ndarray, broad: np.ndarray, heights: np.ndarray) -> tuple[float, float]:
+    """Turn a slope by the kernel's cells into one by their exponents. Returns the slopes by the heights' logs."""
+    broad_height, fine_height, by_broad, by_fine = heights[0], heights[1], 0.0, 0.0
+    for row in range(len(slope)):
+        slopes, bells = slope[row], broad[row]
+        for column in range(len(slopes)):
+            wide, narrow = (
+                slopes[column] * broad_height * bells[column],
+                slopes[column] * fine_height * bells[column] ** 8,
+            )
+            by_broad, by_fine, slopes[column] = by_broad + wide, by_fine + narrow, wide + 8 * narrow
+    return by_broad, by_fine
 
 
 @dataclass(frozen=True)
@@ -101,10 +124,11 @@ class KernelBasis:
     whitening: np.ndarray
 
     def kernel(self, u: np.ndarray) -> np.ndarray:
-        broad, fine = _bells((u[:, self.columns] - 0.5) * self.stretch, self.landmarks)
-        broad *= self.heights[0]
-        broad += self.heights[1] * fine
-        return broad
+        total = np.zeros((len(u), len(self.landmarks)))
+        _with_bells(
+            total, np.empty_like(total), (u[:, self.columns] - 0.5) * self.stretch, self.landmarks, self.heights
+        )
+        return total
 
     def __call__(self, u: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """The terms or, at a fraction of their cost, their product with the weights."""
@@ -115,24 +139,24 @@ class KernelBasis:
 
 
 def _negative_evidence(
-    logs: np.ndarray, prior: np.ndarray, u: np.ndarray, targets: np.ndarray
+    logs: np.ndarray, prior: np.ndarray, u: np.ndarray, targets: np.ndarray, scratch: np.ndarray
 ) -> tuple[float, np.ndarray]:
-    """Minus the log posterior of a Gaussian process's settings, with its gradient."""
+    """Minus the log posterior of a Gaussian process's settings, with its gradient.
+
+    `scratch` is (2, rows, rows). Fresh memory for each call would cost a third more.
+    """
     stop_if_asked()
-    (broad_height, fine_height, linear_height, noise), z = np.exp(logs[:4]), u * np.exp(logs[4:])
-    broad, fine = _bells(z, z)
-    broad *= broad_height
-    fine *= fine_height
-    inverse = (linear_height * u) @ u.T + broad + fine
+    heights, (linear_height, noise), z = np.exp(logs[:2]), np.exp(logs[2:4]), u * np.exp(logs[4:])
+    inverse, broad = np.matmul(linear_height * u, u.T, out=scratch[0]), scratch[1]
+    _with_bells(inverse, broad, z, z, heights)
     inverse.flat[:: len(u) + 1] += noise
     log_determinant = _invert_in_place(inverse)
     if np.isnan(log_determinant):
         return 1e12, np.zeros_like(logs)
     duals, outputs = inverse @ targets, targets.shape[1]
-    slope = outputs * inverse - duals @ duals.T
-    linear = linear_height * np.vdot(u, slope @ u)
-    by_height = np.array([np.vdot(slope, broad), np.vdot(slope, fine), linear, noise * slope.trace()]) / 2
-    slope *= broad + 8 * fine
+    slope = blas.dgemm(-1.0, duals, duals, outputs, inverse.T, trans_b=True, overwrite_c=True).T
+    by_linear, by_noise = linear_height * np.vdot(u, slope @ u), noise * slope.trace()
+    by_height = np.array([*_through_bells(slope, broad, heights), by_linear, by_noise]) / 2
     by_stretch = np.einsum("rc,rc->c", z, slope @ z) - slope.sum(axis=1) @ (z * z)
     surprise = (logs - prior) / PRIOR_WIDTH
     value = (np.vdot(targets, duals) + outputs * log_determinant + surprise @ surprise) / 2
@@ -148,7 +172,8 @@ def kernel_basis(u: np.ndarray, targets: np.ndarray) -> tuple[KernelBasis, float
     stretch = 1 / (np.maximum(deviation[columns], 0.15) * np.sqrt(len(columns)))
     prior = np.log(np.concatenate([[1, 0.02, 1 / len(columns), 0.2], 0.7 * stretch]))
     bounds = [(-14, 7), (-14, 4), (-14, 7), (-11, 1), *((each - 7, each + 4) for each in prior[4:])]
-    sample = (prior, centred[:LIKELIHOOD_ROWS], targets[:LIKELIHOOD_ROWS])
+    rows = min(len(u), LIKELIHOOD_ROWS)
+    sample = (prior, centred[:rows], targets[:rows], np.empty((2, rows, rows)))
     options = {"maxfun": LIKELIHOOD_STEPS, "ftol": 1e-4}
     settings = np.exp(minimize(_negative_evidence, prior, sample, "L-BFGS-B", True, bounds=bounds, options=options).x)
     landmarks = centred[:LANDMARKS] * settings[4:]
