@@ -363,6 +363,14 @@ def test_fast_equals_general(saved, monkeypatch, separator, late, rows_after):
     assert outcome() == general
 
 
+def test_a_file_with_more_rows_than_its_size_suggests(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "FAST_FROM_BYTES", 0)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 500)
+    table = pd.DataFrame({"a": np.arange(3000) % 7 + 0.5, "b": [" x", "é\u00a0", "y"] * 1000})
+    table.to_csv(tmp_path / "packed.csv.gz", index=False)
+    assert read_table(tmp_path / "packed.csv.gz").to_dict("list") == {"a": list(table.a), "b": ["x", "é", "y"] * 1000}
+
+
 def test_workbook(tmp_path):
     openpyxl = pytest.importorskip("openpyxl")
     book = openpyxl.Workbook()

@@ -20,15 +20,19 @@ MAX_THREADS = 8
 LINES_PER_CELL = 1000
 
 
+def _quotes(piece: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord('"'))) if b'"' in piece else 0
+
+
 def _blocks(source: Source, size: int) -> Iterator[bytes]:
     """The file's bytes, cut at ends of lines outside quotes."""
     with source.open() as file:
         while block := file.read(size):
             pieces = [block, file.readline(MAX_LINE_LENGTH)]
-            quotes = sum(piece.count(b'"') for piece in pieces if b'"' in piece)
+            quotes = sum(map(_quotes, pieces))
             while quotes % 2 and len(pieces) < LINES_PER_CELL:
                 pieces.append(file.readline(MAX_LINE_LENGTH))
-                quotes += pieces[-1].count(b'"')
+                quotes += _quotes(pieces[-1])
             yield b"".join(pieces)
 
 
@@ -64,28 +68,36 @@ def regular_blocks(source: Source, encoding: str, separator: str, layout: Layout
         skipped = 0
 
 
-def parse_columns(source: Source, encoding: str, separator: str, layout: Layout, numeric: set[int]) -> list[Cells]:
-    """Floats for the columns in `numeric`, and text for the others. Raises ArrowInvalid where the file disagrees."""
-    names = layout.names
-    parse = _parser(encoding, separator, len(names), numeric)
-    # Numbers go into buffers that grow in place: joining chunks at the end would double the memory.
-    parts: list[Cells] = [bytearray() if at in numeric else [] for at in range(len(names))]
-
-    def keep(table: pa.Table) -> None:
-        for at, cells in enumerate(table.columns):
-            parts[at] += cells.to_numpy().data if at in numeric else cells.chunks
-
+def _parsed_in_order(source: Source, parse: Callable[[bytes, int], pa.Table], layout: Layout) -> Iterator[pa.Table]:
     threads = min(pa.cpu_count(), MAX_THREADS)
     pending: deque[Future[pa.Table]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         # A wide table needs larger blocks, or the cost of each column in each block would dominate.
-        for number, block in enumerate(_blocks(source, BLOCK_BYTES * min(1 + len(names) // 500, 16))):
+        for number, block in enumerate(_blocks(source, BLOCK_BYTES * min(1 + len(layout.names) // 500, 16))):
             pending.append(pool.submit(parse, block, 0 if number else layout.first_line - 1))
-            if len(pending) > threads:
-                keep(pending.popleft().result())
-        while pending:
-            keep(pending.popleft().result())
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        yield from (each.result() for each in pending)
+
+
+def parse_columns(source: Source, encoding: str, separator: str, layout: Layout, numeric: set[int]) -> list[Cells]:
+    """Floats for the columns in `numeric`, and text for the others. Raises ArrowInvalid where the file disagrees."""
+    width, rows = len(layout.names), 0
+    # Numbers go straight to their place: joining chunks at the end would double the memory.
+    bytes_per_row = max(len(source.sample) / (source.sample.count(b"\n") + 1), width)
+    room = int(1.1 * source.path.stat().st_size / bytes_per_row)
+    parts: list[Cells] = [np.empty(room) if at in numeric else [] for at in range(width)]
+    for table in _parsed_in_order(source, _parser(encoding, separator, width, numeric), layout):
+        end = rows + len(table)
+        for at, cells in enumerate(table.columns):
+            if at not in numeric:
+                parts[at] += cells.chunks
+                continue
+            if end > len(parts[at]):
+                filled, parts[at] = parts[at][:rows], np.empty(2 * end)
+                parts[at][:rows] = filled
+            parts[at][rows:end] = cells.to_numpy()
+        rows = end
     return [
-        np.frombuffer(part) if at in numeric else pa.chunked_array(part, pa.large_string())
-        for at, part in enumerate(parts)
+        part[:rows] if at in numeric else pa.chunked_array(part, pa.large_string()) for at, part in enumerate(parts)
     ]

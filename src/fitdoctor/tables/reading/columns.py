@@ -19,6 +19,7 @@ from fitdoctor.tables.reading.plain import (
     merged_codes,
     plain_dates,
     plain_numbers,
+    trimmed,
 )
 from fitdoctor.tables.reading.spelled import Column, Spelled
 
@@ -38,6 +39,7 @@ class Typing:
         # Parquet has nulls, so its words are meant as they stand.
         self.usual_markers = [""] if context.form == "parquet" else cell.MISSING
         self.markers = pa.array([*self.usual_markers, *context.missing], pa.large_string())
+        self.longest_marker = pc.max(pc.binary_length(self.markers))
         self.sentinels = [value for marker in context.missing if (value := cell.any_number(marker)) is not None]
 
     def frame(self, batch: Batch) -> pd.DataFrame:
@@ -56,11 +58,9 @@ class Typing:
             if expected in (None, "date" if temporal else "number"):
                 return _truths(cells) if pa.types.is_boolean(cells.type) else cells.to_numpy(zero_copy_only=False)
             cells = cells.cast(pa.large_string())
-        texts = pc.utf8_trim_whitespace(cells)
+        texts = trimmed(cells)
         if pc.any(missing := self._missing(name, texts)).as_py():
             texts = pc.if_else(missing, None, texts)
-        elif texts.equals(cells):
-            texts = cells  # Spares a copy of a large column.
         if expected == "text":
             return texts.to_pandas()
         values = self._values(Column(name, texts, place), expected)
@@ -68,7 +68,8 @@ class Typing:
 
     def _missing(self, name: str, texts: Cells) -> Cells:
         """Which cells are missing. A usual marker is not, where it is one of the column's categories."""
-        missing = pc.is_in(texts, self.markers)
+        short = pc.less_equal(pc.binary_length(texts), self.longest_marker).fill_null(False)
+        missing = pc.is_in(texts, self.markers) if pc.any(short).as_py() else short
         if not pc.any(missing).as_py():
             return missing
         if name in self.context.expected:
@@ -84,7 +85,7 @@ class Typing:
 
     def _plain(self, values: np.ndarray) -> np.ndarray:
         # A workbook's stored numbers say nothing of how its text cells are spelled.
-        if self.context.form != "sheet" and values.dtype.kind == "f" and (np.floor(values) < values).any():
+        if self.context.form != "sheet" and values.dtype.kind == "f" and _has_fractions(values):
             self.context.witness("decimal", ".")
         return values
 
@@ -106,8 +107,7 @@ class Typing:
             return moments
         if expected == "date" and (moments := self._numbered_dates(column.name, plain_numbers(texts))) is not None:
             return moments
-        present = texts.drop_null()
-        probe = present.take(np.unique(np.linspace(0, len(present) - 1, CELLS_PROBED).astype(int))).unique().to_pylist()
+        probe = _probe(texts)
         if expected != "date" and all(text.lower() in cell.TRUTH for text in probe):
             lower = pc.utf8_lower(texts)
             if set(lower.drop_null().unique().to_pylist()) <= set(cell.TRUTH):
@@ -184,6 +184,17 @@ class Typing:
         if may_be_dates and (moments := self._numbered_dates(name, values)) is not None:
             return moments
         return values if values.flags.writeable else values.copy()
+
+
+def _probe(texts: Cells) -> list[str]:
+    """The distinct values among cells that are evenly spread over those filled in."""
+    filled = np.flatnonzero(texts.is_valid().to_numpy(zero_copy_only=False))
+    spread = filled[np.unique(np.linspace(0, len(filled) - 1, CELLS_PROBED).astype(int))]
+    return list(dict.fromkeys(texts[at].as_py() for at in spread.tolist()))  # `take` would first join all chunks
+
+
+def _has_fractions(values: np.ndarray) -> bool:
+    return any((np.floor(some) < some).any() for some in (values[:CELLS_PROBED], values))
 
 
 def _holds_months(name: str, texts: Cells) -> bool:

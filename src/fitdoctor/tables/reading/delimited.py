@@ -16,7 +16,7 @@ from fitdoctor.tables.reading.blocks import parse_columns, regular_blocks
 from fitdoctor.tables.reading.cells import MISSING
 from fitdoctor.tables.reading.context import Batch, Cells, Context
 from fitdoctor.tables.reading.layout import find_layout
-from fitdoctor.tables.reading.plain import EXACT_INTEGERS, may_be_months, may_hold_thousands, plain_numbers
+from fitdoctor.tables.reading.plain import EXACT_INTEGERS, any_byte, may_be_months, may_hold_thousands, plain_numbers
 from fitdoctor.tables.reading.source import Source
 from fitdoctor.tables.reading.splitting import Record, find_separator, records
 
@@ -125,9 +125,9 @@ class DelimitedText:
                 present += ~np.isnan(cells)
                 continue
             present += pc.greater(pc.binary_length(cells), 0).to_numpy()
-            if _holds(cells, b'"') and pc.any(pc.match_substring_regex(cells, '^ +"')).as_py():
+            if _holds(cells, '"') and pc.any(pc.match_substring_regex(cells, '^ +"')).as_py():
                 return False
-            if _holds(cells, b"\n") and pc.any(pc.match_substring_regex(cells, swallowed_row)).as_py():
+            if _holds(cells, "\n") and pc.any(pc.match_substring_regex(cells, swallowed_row)).as_py():
                 return False
         if self.layout.header and not any(isinstance(cells, np.ndarray) for cells in columns):
             first = pc.utf8_trim_whitespace(columns[0])
@@ -154,6 +154,5 @@ def _line_text(first_line: int, row: int) -> str:
     return f"line {first_line + row}"
 
 
-def _holds(cells: pa.ChunkedArray, byte: bytes) -> bool:
-    """Searching the raw buffers is far quicker than searching cell by cell."""
-    return any(byte in chunk.buffers()[2].to_pybytes() for chunk in cells.chunks)
+def _holds(cells: Cells, character: str) -> bool:
+    return any_byte(cells, lambda codes: codes == ord(character))

@@ -1,6 +1,7 @@
-"""Columns of plainly written numbers or dates, which need no work cell by cell."""
+"""Columns of plainly written numbers, dates or words, which need no work cell by cell."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,20 @@ def _cast(texts: Cells, kind: pa.DataType) -> Cells | None:
         return texts.cast(kind)
     except pa.ArrowInvalid:
         return None
+
+
+def any_byte(texts: Cells, test: Callable[[np.ndarray], np.ndarray]) -> bool:
+    """False if no cell holds a byte that passes the test. Searching the raw buffers is far quicker than the cells."""
+    buffers = (chunk.buffers()[2] for chunk in getattr(texts, "chunks", [texts]))
+    return any(test(np.frombuffer(each, np.int8)).any() for each in buffers if each is not None)
+
+
+def trimmed(texts: Cells) -> Cells:
+    # As signed bytes, those of other than ASCII characters lie below the space too.
+    if not any_byte(texts, lambda codes: codes <= ord(" ")):
+        return texts
+    bare = pc.utf8_trim_whitespace(texts)
+    return texts if bare.equals(texts) else bare  # Spares keeping a copy of a large column.
 
 
 def plain_numbers(texts: Cells) -> np.ndarray | None:
