@@ -7,16 +7,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from fitdoctor.solvers.active_set import DAMPING, ActiveSet, extend, factorise, newton_step, strongest_violators
-from fitdoctor.solvers.kernels import (
-    LOWER,
-    TRANSPOSED,
-    add_multiple,
-    dot,
-    fortran_routine,
-    gram_update,
-    kernel,
-    kernel_part,
-)
+from fitdoctor.solvers.kernels import LOWER, add_multiple, dot, fortran_routine, kernel, kernel_part
 from fitdoctor.solvers.screening import Screen, update_pulls
 from fitdoctor.solvers.training_set import Polynomials, TrainingSet
 
@@ -53,23 +44,39 @@ def _product(matrix: np.ndarray, is_gram: bool, first: int, second: int) -> floa
 
 
 @kernel_part
-def _refactorise(active: ActiveSet, matrix: np.ndarray, is_gram: bool, l2: float) -> None:
+def _update_products(
+    products: np.ndarray, listed: np.ndarray, count: int, active: ActiveSet, matrix: np.ndarray, is_gram: bool
+) -> None:
+    """Turn the upper triangle of products among the first `count` of `listed` into that among the members.
+
+    Members keep their order, so the products of those that stayed only move up and left.
+    """
+    size, members, stayed = active.size[0], active.members, 0
+    for place in range(count):
+        if stayed < size and listed[place] == members[stayed]:
+            listed[stayed] = place
+            stayed += 1
+    for row in range(size):
+        into = products[row]
+        if row < stayed and listed[stayed - 1] >= stayed:
+            source = products[listed[row]]
+            for column in range(np.uintp(row), np.uintp(stayed)):
+                into[column] = source[np.uintp(listed[column])]
+        for column in range(max(row, stayed), size):
+            into[column] = _product(matrix, is_gram, members[row], members[column])
+    for row in range(size):
+        listed[row] = members[row]
+
+
+@kernel_part
+def _refactorise(active: ActiveSet, products: np.ndarray, l2: float) -> None:
     damping = DAMPING
     while True:
-        size, upper, length = active.size[0], active.upper, matrix.shape[1]
-        if is_gram:
-            for row in range(size):
-                source = matrix[active.members[row]]
-                for column in range(np.uintp(row), np.uintp(size)):
-                    upper[row, column] = source[np.uintp(active.members[column])]
-        else:
-            gathered = np.empty((size, length))
-            for row in range(size):
-                for column in range(length):
-                    gathered[row, column] = matrix[np.uintp(active.members[row]), column]
-            gram_update((LOWER, TRANSPOSED, size, length, 1.0, gathered, length, 0.0, upper, upper.shape[1]))
-        for row in range(size):
-            upper[row, row] = upper[row, row] * (1 + damping) + l2
+        for row in range(active.size[0]):
+            into, source = active.upper[row], products[row]
+            for column in range(np.uintp(row), np.uintp(active.size[0])):
+                into[column] = source[column]
+            into[row] = source[row] * (1 + damping) + l2
         if factorise(active) or damping > 1:
             return
         damping *= 100
@@ -96,10 +103,14 @@ def _walk_path(
     weights, pull, scratch, step = np.zeros(terms), np.zeros(terms), np.zeros(terms), np.zeros(terms)
     residuals, found = np.zeros((1, length)), np.zeros(terms, dtype=np.intp)
     left, members, earlier = residuals[0], active.members, np.zeros(terms)
+    room = len(active.upper) if l2s[0] > 0 else 0
+    products, listed, listed_count = np.empty((room, room | 1)), np.zeros(room, dtype=np.intp), 0
     for point in range(len(l1s)):
         l1, l2 = l1s[point], l2s[point]
-        if l2 > 0:
-            _refactorise(active, matrix, is_gram, l2)
+        if l2 > 0:  # it shifts the Hessian's diagonal, which no update of the factor can follow
+            _update_products(products, listed, listed_count, active, matrix, is_gram)
+            listed_count = active.size[0]
+            _refactorise(active, products, l2)
         settled = 0  # steps since the set last changed
         for steps in range(MAX_STEPS):
             size = active.size[0]

@@ -293,9 +293,12 @@ def logistic(
 def probabilities(scores: np.ndarray) -> np.ndarray:
     """Softmax over the last axis. A single score is that of the second of two classes."""
     # Classes first in memory, so that every operation runs along long rows.
-    by_class = np.zeros((max(scores.shape[-1], 2), *scores.shape[:-1]))
-    by_class[-scores.shape[-1] :] = np.moveaxis(scores, -1, 0)
-    by_class -= by_class.max(axis=0)
-    np.exp(by_class, out=by_class)
+    if scores.shape[-1] == 1:
+        by_class = np.ones((2, *scores.shape[:-1]))
+        np.exp(-np.maximum(scores[..., 0], -700), out=by_class[0], dtype=float)
+    else:
+        by_class = np.moveaxis(scores, -1, 0).astype(float, order="C")
+        by_class -= by_class.max(axis=0)
+        np.exp(by_class, out=by_class)
     by_class /= by_class.sum(axis=0)
     return np.moveaxis(by_class, 0, -1)

@@ -307,7 +307,9 @@ class TrainingSet:
             redo = ~(errors * MAX_CANCELLATION > magnitude)
         if redo.any():
             errors[redo] = 0
-            some = Polynomials(fitted.degree, fitted.weights[:, redo], fitted.intercepts[redo], fitted.basis)
+            some = fitted
+            if not redo.all():
+                some = Polynomials(fitted.degree, fitted.weights[:, redo], fitted.intercepts[redo], fitted.basis)
             for chunk in np.array_split(rows, 1 + len(rows) * redo.sum() // CHUNK_CELLS):
                 missed = some.evaluate(self.design.x, chunk) - self.design.y[chunk, None]
                 errors[redo] += np.einsum("rc,rc->c", missed, missed) / len(rows)
