@@ -19,7 +19,7 @@ def jax_sweep(problem):
     import jax.numpy as jnp
 
     x, y, widths, batch = jnp.array(problem["x"]), jnp.array(problem["y"]), problem["widths"], int(problem["batch"])
-    rate, epochs, whole = float(problem["rate"]), int(problem["epochs"]), len(y) // batch
+    rate, epochs, seed, whole = float(problem["rate"]), int(problem["epochs"]), int(problem["seed"]), len(y) // batch
 
     def outputs(layers, rows):
         for matrix, bias in layers[:-1]:
@@ -48,12 +48,12 @@ def jax_sweep(problem):
             state, _ = jax.lax.scan(step, state, order[: whole * batch].reshape(whole, batch))
             return step(state, order[whole * batch :]) if len(y) % batch else (state, None)
 
-        start = jax.nn.initializers.glorot_uniform()
-        layers = [(start(jax.random.key(i), shape), jnp.zeros(shape[1])) for i, shape in enumerate(pairwise(widths))]
+        start, keys = jax.nn.initializers.glorot_uniform(), jax.random.split(jax.random.key(seed), len(widths) - 1)
+        layers = [(start(key, shape), jnp.zeros(shape[1])) for key, shape in zip(keys, pairwise(widths), strict=True)]
         zeros = jax.tree.map(jnp.zeros_like, layers)
         return outputs(jax.lax.scan(epoch, (layers, zeros, zeros, 1.0), orders)[0][0], problem["held_out"])
 
-    orders = jnp.array(np.random.default_rng(0).permuted(np.tile(np.arange(len(y)), (epochs, 1)), axis=1))
+    orders = jnp.array(np.random.default_rng(seed).permuted(np.tile(np.arange(len(y)), (epochs, 1)), axis=1))
     l2s, times = jnp.array(problem["l2s"]), []
     for sweep in (jax.vmap(train, (0, None)), lambda l2s, orders: jax.lax.map(lambda l2: train(l2, orders), l2s)):
         compiled = jax.jit(sweep).lower(l2s, orders).compile()
@@ -77,7 +77,7 @@ def scikit_learn(problem):
             learning_rate_init=float(problem["rate"]),
             max_iter=epochs,
             n_iter_no_change=epochs,
-            random_state=0,
+            random_state=int(problem["seed"]),
         ).fit(problem["x"], problem["y"])
         held_out = problem["held_out"]
         scores.append(model.predict(held_out)[:, None] if regression else np.log(model.predict_proba(held_out) + 1e-30))

@@ -49,21 +49,36 @@ def check_against_keras(python):
         np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 
-def compare(python, name, data, hidden, batch, rate, epochs, l2s, metric, peers=("jax_sweep", "scikit_learn")):
+def compare(python, name, data, hidden, batch, rate, epochs, l2s, metric, seeds, peers=("jax_sweep", "scikit_learn")):
+    """The best time, and the best validation score's mean over the seeds."""
     x, y = data
     train, rest = train_test_split(np.arange(len(y)), test_size=0.5, random_state=1)
     validation = train_test_split(rest, test_size=0.2, random_state=1)[0]
     kind = fd.MLPRegressor if metric == "mse" else fd.MLPClassifier
-    model = kind(hidden, learning_rate=rate, epochs=epochs, batch_size=batch, scale=False)
-    ours, tuning = timed(lambda: fd.tune(model, x, y, {"l2": l2s}, cv=[(train, validation)], metric=metric, n_jobs=1))
     widths, inputs = [x.shape[1], *hidden, 1 if metric == "mse" else y.max() + 1], x.astype(np.float32)
     problem = {"x": inputs[train], "y": y[train].astype(np.float32), "held_out": inputs[validation], "widths": widths}
-    for peer in peers:
-        result = run_peer(python, PEERS, peer, problem | {"batch": batch, "rate": rate, "epochs": epochs, "l2s": l2s})
+    problem |= {"batch": batch, "rate": rate, "epochs": epochs, "l2s": l2s}
+
+    def own(seed):
+        model = kind(hidden, learning_rate=rate, epochs=epochs, batch_size=batch, scale=False, random_state=seed)
+        options = {"cv": [(train, validation)], "metric": metric, "n_jobs": 1}
+        seconds, tuning = timed(lambda: fd.tune(model, x, y, {"l2": l2s}, **options))
+        return seconds, tuning.table.cv.min()
+
+    def other(peer, seed):
+        result = run_peer(python, PEERS, peer, problem | {"seed": seed})
         predictions = [scores if metric == "mse" else softmax(scores, axis=1) for scores in result["values"]]
-        best = min((getattr(fd.metrics, metric)(y[validation], each) for each in predictions), default=np.nan)
-        seconds = float(result["seconds"])
-        print_row(name, ours, peer, seconds, f"{seconds / ours:.1f}x", f"{metric} {tuning.table.cv.min():.3f}", best)
+        losses = [getattr(fd.metrics, metric)(y[validation], each) for each in predictions]
+        return float(result["seconds"]), min(losses, default=np.nan)
+
+    def summed_up(runs):
+        times, scores = np.transpose(runs)
+        return times.min(), f"{metric} {scores.mean():.3f} ± {scores.std():.3f}"
+
+    ours, our_score = summed_up([own(seed) for seed in range(seeds)])
+    for peer in peers:
+        seconds, score = summed_up([other(peer, seed) for seed in range(seeds)])
+        print_row(name, ours, peer, seconds, f"{seconds / ours:.1f}x", our_score, score)
 
 
 if __name__ == "__main__":
@@ -75,11 +90,11 @@ if __name__ == "__main__":
     check_against_keras(arguments.python)
     print_header("Problem", "fitdoctor, s", "Peer", "Its time, s", "Ratio", "Our best", "Its best")
     sweep, peers = [0, 0.001, 0.01, 0.05, 0.1, 0.2, 0.3], ("jax_sweep", "scikit_learn", "keras_sweep")
-    compare(arguments.python, "six clusters", six_clusters(), (120, 40), 32, 0.01, 1000, sweep, "error", peers)
+    compare(arguments.python, "six clusters", six_clusters(), (120, 40), 32, 0.01, 1000, sweep, "error", 1, peers)
     if arguments.tables:
         for table, target, metric in (
             ("california_housing", "medianHouseValue", "mse"),
             ("hpc_jobs", "class", "log_loss"),
         ):
             data = real_table(arguments.tables, table, target)
-            compare(arguments.python, table, data, (256, 128), 256, 0.003, 60, [0, 1e-4, 1e-3], metric)
+            compare(arguments.python, table, data, (256, 128), 256, 0.003, 60, [0, 1e-4, 1e-3], metric, 5)

@@ -29,6 +29,13 @@ SHAPES = {
     "categorical": (4_000, 4, 5, 0),
     "12 classes": (2_500, 10, 0, 12),
 }
+# A child's peak memory starts at its parent's, so a small process starts each command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def make_table(rows, numbers, categories, classes):
@@ -96,11 +103,10 @@ def time_functions(X, y, kind):
 
 def run(*arguments, **environment):
     """A whole process's seconds and peak GiB."""
-    started, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - started, usage.ru_maxrss / 2 ** (30 if sys.platform == "darwin" else 20)
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
+    printed = subprocess.run(command, stdout=subprocess.PIPE, env=os.environ | environment, check=True).stdout
+    seconds, peak = map(float, printed.split())
+    return seconds, peak / 2 ** (30 if sys.platform == "darwin" else 20)
 
 
 def command(*arguments, **environment):
@@ -155,7 +161,7 @@ def baseline(_):
     )
     print_header("Study of 1,000 x 6", "Seconds", "Validation mse of its choice")
     print_row("fitdoctor", ours, diagnosis.to_dict()["model"]["cv"]["value"])
-    print_row("scikit-learn", f"{theirs:.0f} ({theirs / ours:.0f}x)", loss)
+    print_row("scikit-learn", f"{theirs:.0f} ({theirs / ours:.1f}x)", loss)
 
 
 if __name__ == "__main__":
