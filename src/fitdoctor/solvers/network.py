@@ -175,8 +175,8 @@ def _backward(network: Network, space: Workspace, count: int) -> None:
     for layer in range(len(network.widths) - 2, -1, -1):
         fed, units, stride = space.live[layer], space.live[layer + 1], network.widths[layer] + 1
         inputs, after = space.activations[space.starts[layer] :], space.deltas[space.starts[layer + 1] :]
-        gradient = space.gradient[network.starts[layer] :]
-        _product((TRANSPOSED, PLAIN, fed + 1, units, count, 1.0, inputs, count, after, count, 0.0, gradient, stride))
+        gradient = space.gradient[network.starts[layer] :]  # zero since the last step
+        _product((TRANSPOSED, PLAIN, fed + 1, units, count, 1.0, inputs, count, after, count, 1.0, gradient, stride))
         if layer:
             matrix, before = network.weights[network.starts[layer] + 1 :], space.deltas[space.starts[layer] :]
             _product((PLAIN, TRANSPOSED, count, fed, units, 1.0, after, count, matrix, stride, 0.0, before, count))

@@ -69,7 +69,8 @@ def train(
         training[done : done + epochs] = _summed_losses(network, space, rows, orders, schedule.learning_rate) / count
         if not np.isfinite(training[done + epochs - 1]):
             raise DivergedError
-        if (unsorted := unsorted + epochs) >= sort_every:
+        # Units fall silent early, so their order is renewed less and less often.
+        if (unsorted := unsorted + epochs) >= max(sort_every, done // 3):
             with np.errstate(over="ignore", invalid="ignore"):  # reported as divergence
                 network.sort_by_activity(rows[0][orders[-1, :MEASURING_BATCH]], [space.mean, space.square])
             unsorted = 0

@@ -33,7 +33,7 @@ def solve_gram(gram: np.ndarray, right: np.ndarray, alphas: np.ndarray) -> tuple
     trace = gram.trace()
     for column, alpha in enumerate(alphas):
         shifted = gram.copy().T
-        shifted[np.diag_indices_from(shifted)] += alpha
+        shifted.flat[:: len(shifted) + 1] += alpha
         factor, failed = lapack.dpotrf(shifted, lower=True, overwrite_a=True, clean=False)
         if failed or alpha * MAX_CONDITION <= trace:
             norm = lapack.dlange("1", gram.T) + alpha
