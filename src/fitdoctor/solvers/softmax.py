@@ -58,6 +58,44 @@ def _to_residuals(
 
 
 @kernel_part
+def _combine(
+    columns: np.ndarray, chosen: np.ndarray, weights: np.ndarray, scores: np.ndarray, start: int, stop: int
+) -> None:
+    """Set the rows' scores from the chosen columns. Four at a time, the scores are read and written far less."""
+    whole = len(chosen) - len(chosen) % 4
+    for row in range(np.uintp(start), np.uintp(stop)):
+        scores[row] = 0.0
+    for at in range(0, whole, 4):
+        i, j, k, m = chosen[at], chosen[at + 1], chosen[at + 2], chosen[at + 3]
+        a, b, c, d = columns[i], columns[j], columns[k], columns[m]
+        of_a, of_b, of_c, of_d = weights[i], weights[j], weights[k], weights[m]
+        for row in range(np.uintp(start), np.uintp(stop)):
+            scores[row] += of_a * a[row] + of_b * b[row] + of_c * c[row] + of_d * d[row]
+    for at in range(whole, len(chosen)):
+        add_multiple(scores, weights[chosen[at]], columns[chosen[at]], start, stop)
+
+
+@kernel_part
+def _add_pulls(
+    columns: np.ndarray, chosen: np.ndarray, residuals: np.ndarray, pull: np.ndarray, start: int, stop: int
+) -> None:
+    """Add each chosen column's product with the rows' residuals, likewise four at a time."""
+    whole = len(chosen) - len(chosen) % 4
+    for at in range(0, whole, 4):
+        i, j, k, m = chosen[at], chosen[at + 1], chosen[at + 2], chosen[at + 3]
+        a, b, c, d = columns[i], columns[j], columns[k], columns[m]
+        on_a, on_b, on_c, on_d = pull[i], pull[j], pull[k], pull[m]
+        for row in range(np.uintp(start), np.uintp(stop)):
+            on_a += a[row] * residuals[row]
+            on_b += b[row] * residuals[row]
+            on_c += c[row] * residuals[row]
+            on_d += d[row] * residuals[row]
+        pull[i], pull[j], pull[k], pull[m] = on_a, on_b, on_c, on_d
+    for at in range(whole, len(chosen)):
+        pull[chosen[at]] += dot(columns[chosen[at]], residuals, start, stop)
+
+
+@kernel_part
 def evaluate(
     columns: np.ndarray,
     truth: np.ndarray,
@@ -67,26 +105,26 @@ def evaluate(
     pull: np.ndarray,
 ) -> float:
     """The mean log loss. Sets `residuals`, and `pull`, minus the gradient, for the members."""
-    width, rows = columns.shape
-    size, members = active.size[0], active.members
+    (width, rows), outputs = columns.shape, len(truth)
     top, total = np.empty(CHUNK), np.empty(CHUNK)
-    output_of, column_of = np.empty(size, dtype=np.intp), np.empty(size, dtype=np.intp)
-    for position in range(size):
-        output_of[position], column_of[position] = divmod(members[position], width)
-        pull[members[position]] = 0.0
+    used, ends = np.empty(active.size[0], dtype=np.intp), np.zeros(outputs + 1, dtype=np.intp)
+    for output in range(outputs):
+        count = ends[output]
+        for position in range(active.size[0]):
+            if 0 <= active.members[position] - output * width < width:
+                used[count], pull[active.members[position]] = active.members[position] - output * width, 0.0
+                count += 1
+        ends[output + 1] = count
     loss = 0.0
     for start in range(0, rows, CHUNK):
         stop = min(start + CHUNK, rows)
-        for output in range(len(truth)):
-            for row in range(np.uintp(start), np.uintp(stop)):
-                residuals[output, row] = 0.0
-        for position in range(size):
-            add_multiple(
-                residuals[output_of[position]], weights[members[position]], columns[column_of[position]], start, stop
-            )
+        for output in range(outputs):
+            chosen = used[ends[output] : ends[output + 1]]
+            _combine(columns, chosen, weights[output * width :], residuals[output], start, stop)
         loss += _to_residuals(residuals, truth, start, stop, top, total)
-        for position in range(size):
-            pull[members[position]] += dot(columns[column_of[position]], residuals[output_of[position]], start, stop)
+        for output in range(outputs):
+            chosen = used[ends[output] : ends[output + 1]]
+            _add_pulls(columns, chosen, residuals[output], pull[output * width :], start, stop)
     return loss / rows
 
 
