@@ -371,6 +371,11 @@ def test_a_file_with_more_rows_than_its_size_suggests(tmp_path, monkeypatch):
     assert read_table(tmp_path / "packed.csv.gz").to_dict("list") == {"a": list(table.a), "b": ["x", "é", "y"] * 1000}
 
 
+def test_a_row_of_dashes_below_the_header(saved):
+    frame = read_table(saved("a,b,c\n-,,--\n" + "1,x,2\n" * 5))
+    assert (list(frame["a"]), codes(frame)) == ([1] * 5, ["skipped_rows"])
+
+
 def test_workbook(tmp_path):
     openpyxl = pytest.importorskip("openpyxl")
     book = openpyxl.Workbook()

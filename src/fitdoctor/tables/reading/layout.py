@@ -228,7 +228,12 @@ def _starts_with_units(data: list[list[str]], body: _Body, context: Context) -> 
 
 
 def _is_units(row: list[str], body: _Body) -> bool:
-    """Words, and no values, above the columns of values. A lone word counts only if the row holds nothing else."""
+    """Words, and no values, above the columns of values; or only dashes. A lone word must have the row to itself."""
     words, values = body.words_and_values(row)
     alone = words == sum(cell.lower() not in body.blanks for cell in row) == 1
-    return len(body.valued) > 1 and len(row) == body.width and not values and (words > 1 or alone)
+    return (
+        len(body.valued) > 1
+        and len(row) == body.width
+        and not values
+        and (words > 1 or alone or set("".join(row)) == {"-"})
+    )
