@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 import fitdoctor as fd
 
-TABLES = 300
+TABLES = 1_000
 
 
 class OnColumn(RegressorMixin, BaseEstimator):
@@ -32,7 +32,7 @@ def table(seed, rows, columns, group_size=1):
 
 if __name__ == "__main__":
     print_header("Equal models", "Rows", "Rows per group", "False winners")
-    for count, rows, group_size in ((2, 100, 1), (2, 1000, 1), (2, 300, 10), (4, 300, 1)):
+    for count, rows, group_size in ((2, 30, 1), (2, 100, 1), (2, 1000, 1), (2, 120, 10), (2, 300, 10), (4, 300, 1)):
         models, winners = {column: OnColumn(column) for column in range(count)}, 0
         for x, y, groups in (table(seed, rows, count, group_size) for seed in range(TABLES)):
             winners += fd.compare(models, x, y, groups=groups, n_jobs=1).winner is not None

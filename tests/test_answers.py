@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
@@ -43,6 +43,27 @@ def test_the_five_elastic_nets_tie(cv):
 def test_a_wild_model_does_not_tie_by_its_own_spread():
     result = fd.compare({"wild": fd.LinearRegressor(15), "calm": fd.LinearRegressor(2)}, *parabola(30))
     assert result.winner == "calm"
+
+
+class LineThrough(RegressorMixin, BaseEstimator):
+    def __init__(self, column):
+        self.column = column
+
+    def fit(self, X, y):
+        self.line_ = np.polyfit(X[:, self.column], y, 1)
+        return self
+
+    def predict(self, X):
+        return np.polyval(self.line_, X[:, self.column])
+
+
+def test_equal_models_on_a_dozen_groups_seldom_have_a_winner():
+    rng, groups, winners = np.random.default_rng(0), np.arange(120) // 10, 0
+    models = {"a": LineThrough(0), "b": LineThrough(1)}
+    for _ in range(150):
+        X = rng.normal(size=(12, 2))[groups]
+        winners += fd.compare(models, X, X.sum(axis=1) + rng.normal(size=120), groups=groups).winner is not None
+    assert winners <= 11
 
 
 def test_a_model_that_fails_makes_no_winner():

@@ -12,7 +12,8 @@ from fitdoctor.plan import Plan
 SIGNIFICANCE = 0.05
 # Two implementations of one model differ by rounding, and may do so the same way in every fold.
 ROUNDING = 1e-6
-FAR_APART = 1.5
+# On a dozen groups, equal models often lie twice as far apart by chance.
+FAR_APART = 4.0
 TINY = float(np.finfo(float).tiny)
 
 
