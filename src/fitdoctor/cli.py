@@ -1,5 +1,7 @@
 """The command line. It imports the rest only once a command runs, so that --help is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -192,6 +194,7 @@ def demo(*, out: Path = DEFAULT_FOLDER, json: bool = False) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # a last search for garbage among the libraries' objects would take half a second
     # A terminal that lacks a character of the user's text should still get the rest.
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

@@ -171,7 +171,7 @@ def score_rows(record: Record, metric: str) -> list[tuple[str, str]]:
         (f"always guessing {guess}", score(scores["baseline"], metric)),
         ("this model, on validation rows", estimate_text(scores["cv"], metric)),
         ("this model, on its training rows", score(scores["train"], metric)),
-        ("floor: the best that we could reach", f"{floor} (given enough rows)" if extrapolated else floor),
+        ("floor: the best that we could reach", f"{floor} (its variance taken out)" if extrapolated else floor),
     ]
 
 
@@ -239,6 +239,8 @@ def advice(record: Record) -> str:
     tried = "We found no change to try."
     if count:
         tried = f"No measurable gain from the {counted(count, 'change')} that we tried."
+    if record["verdict"] == "good" and record["more_data_outlook"] == "worth_collecting":
+        return f"{tried} To do better, collect more rows, or look for new columns that bear on the target."
     return f"{tried} {ADVICE.get(record['verdict'], '')}".strip()
 
 
@@ -258,7 +260,8 @@ def outlook_text(record: Record) -> str:
         for end in (fourfold["low"], fourfold["high"])
     )
     change = change_text(record, fourfold["value"])
-    return f"{opening}. Forecast at 4 times the rows: {change} (90% range {low} to {high})."
+    below = " More rows would lower the floor too." if fourfold["value"] < 0.98 * record["floor"]["value"] else ""
+    return f"{opening}. Forecast at 4 times the rows: {change} (90% range {low} to {high}).{below}"
 
 
 def given_floor_text(record: Record) -> str | None:

@@ -30,12 +30,12 @@ def solve_gram(gram: np.ndarray, right: np.ndarray, alphas: np.ndarray) -> tuple
         trusted = (values[0] + alphas) * MAX_CONDITION > values[-1] + alphas
         solutions[:, trusted] = vectors @ ((right @ vectors)[:, None] / (values[:, None] + alphas[trusted]))
         return solutions, trusted
-    trace = gram.trace()
+    largest = np.linalg.norm(gram)  # no eigenvalue is above it
     for column, alpha in enumerate(alphas):
         shifted = gram.copy().T
         shifted.flat[:: len(shifted) + 1] += alpha
         factor, failed = lapack.dpotrf(shifted, lower=True, overwrite_a=True, clean=False)
-        if failed or alpha * MAX_CONDITION <= trace:
+        if failed or alpha * MAX_CONDITION <= largest:
             norm = lapack.dlange("1", gram.T) + alpha
             trusted[column] = not failed and lapack.dpocon(factor, norm, uplo="L")[0] * MAX_CONDITION > 1
         if trusted[column]:

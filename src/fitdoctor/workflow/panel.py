@@ -9,7 +9,7 @@ from sklearn.ensemble import VotingClassifier, VotingRegressor
 
 from fitdoctor.analysis.choice import good_enough
 from fitdoctor.analysis.floor import best_mix, mix, residual_products, stack
-from fitdoctor.analysis.intervals import difference
+from fitdoctor.analysis.intervals import difference, gain
 from fitdoctor.errors import InputError
 from fitdoctor.models import catalog
 from fitdoctor.models.catalog import Contender
@@ -100,8 +100,8 @@ def _pick(study: Study, panel: Sequence[Tuned], losses: Sweep) -> tuple[int, np.
     samples, weights = losses.samples(loss)
     enough = good_enough(samples[:, :singles], weights, losses.plan, study.constant.cv(loss)[0])
     simplest = int(enough.argmax())
-    gain = difference(samples[:, simplest] - samples[:, -1], weights, losses.plan, BLEND_CONFIDENCE)
-    blend_wins = singles < len(panel) and gain.low > 0 and gain.value > BLEND_GAIN * (weights @ samples[:, simplest])
+    saved = difference(samples[:, simplest] - samples[:, -1], weights, losses.plan, BLEND_CONFIDENCE)
+    blend_wins = singles < len(panel) and saved.low > 0 and saved.value > BLEND_GAIN * (weights @ samples[:, simplest])
     return singles if blend_wins else simplest, enough
 
 
@@ -121,6 +121,10 @@ def choose(study: Study, panel: Sequence[Tuned]) -> Choice:
     tied = [each.name for each, good in zip(panel, enough, strict=False) if good]
     if tuned.members:
         return Choice(tuned, "blend")
+    # Once the luck of being picked is allowed for, the blend may be clearly better after all.
+    saved = gain(tuned.corrected(loss), panel[-1].corrected(loss), loss)
+    if panel[-1].members and saved.low > 0 and panel[-1].cv(loss) < (1 - BLEND_GAIN) * panel[position].cv(loss):
+        return Choice(panel[-1], "blend")
     if tuned.name == "elastic_net" and "lasso" in tied and _is_tangled(study):
         return Choice(tuned, "elastic_net")
     if tuned.name == "ridge" and _penalty_is_idle(study, tuned):
