@@ -12,7 +12,7 @@ PUBLIC = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
 def public(name):
-    if not (PUBLIC / name).exists():
+    if not PUBLIC.exists():
         pytest.skip("the public data is not beside this checkout")
     return PUBLIC / name
 

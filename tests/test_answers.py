@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeRegressor
 import fitdoctor as fd
 from fitdoctor.models.remedies import setting_remedies
 from fitdoctor.tables.dataset import make_dataset
-from tests.data import linear_table, one_split, parabola, parabola_truth
+from tests.data import linear_table, one_split, parabola, parabola_truth, public_table
 
 
 def test_a_clear_difference_has_a_winner():
@@ -175,3 +175,12 @@ def test_an_impossible_floor_is_refused():
     X, y = parabola()
     with pytest.raises(fd.InputError, match=r"5% as 0\.05"):
         fd.diagnose(X, y > 3, metric="error", floor=5)
+
+
+def test_a_blend_that_would_be_the_first_step_is_chosen():
+    # Here the folds disagree on the best single model, so its corrected score is far behind the blend's.
+    X = public_table("tables/mammography.csv")
+    y = X.pop("calcification")
+    record = fd.diagnose(X, y).to_dict()
+    assert record["model"]["name"] == "blend"
+    assert not any(step["measured"] for step in record["next_steps"])
