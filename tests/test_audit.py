@@ -147,6 +147,12 @@ def test_other_repeated_columns_stay_features(name, table):
     assert name in intake(X.assign(**{name: np.arange(400) % 40}), y).dataset.names
 
 
+def test_a_short_scale_named_pid_is_no_subject(table):
+    X, y = table
+    assert "PID" in intake(X.assign(PID=np.arange(400) % 7), y).dataset.names
+    assert found(X.assign(pid=np.arange(400) % 10), y, "groups") == ["pid"]
+
+
 def test_of_several_subjects_the_one_that_could_be_learned_by_heart_is_the_groups(table, rng):
     X, y = table
     patient = np.arange(400) // 5

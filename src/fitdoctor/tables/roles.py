@@ -71,12 +71,12 @@ def _naming(name: str) -> Naming:
     stem = [part for part in parts if part not in ID_WORDS]
     if not parts or parts[0] in NUMBERINGS:  # "number of ..." counts
         return Naming.NOT
+    if parts in (["id"], ["pid"]):  # a survey's pid is often a scale of party identification
+        return Naming.THING
     if stem and (stem[-1] in SUBJECT_CODES or (stem[-1] in SUBJECTS and (len(stem) == 1 or parts[-1] in ID_WORDS))):
         return Naming.SUBJECT
     if len(stem) == 1 and len(parts) > 1 and stem[0] in THINGS:
         return Naming.THING if "id" in parts or stem[0] not in ("group", "unit", "child") else Naming.NOT
-    if parts == ["id"]:
-        return Naming.THING
     is_id = parts in (["name"], ["email"]) or bool(IDS & {parts[0], parts[-1]})
     return Naming.SOME_ID if is_id and KINDS.isdisjoint(stem) else Naming.NOT
 
