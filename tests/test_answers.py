@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from comparisons import OnColumn
 from pytest import approx
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
@@ -45,21 +46,9 @@ def test_a_wild_model_does_not_tie_by_its_own_spread():
     assert result.winner == "calm"
 
 
-class LineThrough(RegressorMixin, BaseEstimator):
-    def __init__(self, column):
-        self.column = column
-
-    def fit(self, X, y):
-        self.line_ = np.polyfit(X[:, self.column], y, 1)
-        return self
-
-    def predict(self, X):
-        return np.polyval(self.line_, X[:, self.column])
-
-
 def test_equal_models_on_a_dozen_groups_seldom_have_a_winner():
     rng, groups, winners = np.random.default_rng(0), np.arange(120) // 10, 0
-    models = {"a": LineThrough(0), "b": LineThrough(1)}
+    models = {"a": OnColumn(0), "b": OnColumn(1)}
     for _ in range(150):
         X = rng.normal(size=(12, 2))[groups]
         winners += fd.compare(models, X, X.sum(axis=1) + rng.normal(size=120), groups=groups).winner is not None

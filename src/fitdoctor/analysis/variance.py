@@ -83,8 +83,8 @@ class Response:
 
     def variance(self, baseline: float) -> float:
         """At the folds' training size: carried on from its fall between quarters and halves, within three bounds."""
-        earlier_fall = self.between_halves / self.between_quarters if self.between_quarters > 0 else np.nan
-        fall = np.clip(np.nan_to_num(earlier_fall), 0.5, 1)
+        earlier_fall = self.between_halves / self.between_quarters if self.between_quarters > 0 else 0.0
+        fall = np.clip(earlier_fall, 0.5, 1)
         # A fall outside those bounds is largely chance, so the halves are moved midway to what the quarters imply.
         implied = np.clip(fall / earlier_fall, 0.5, 2) if earlier_fall > 0 else 1.0
         # More rows do not raise the bias, so the variance falls by no more than the loss does.

@@ -121,15 +121,19 @@ def choose(study: Study, panel: Sequence[Tuned]) -> Choice:
     tied = [each.name for each, good in zip(panel, enough, strict=False) if good]
     if tuned.members:
         return Choice(tuned, "blend")
-    # Once the luck of being picked is allowed for, the blend may be clearly better after all.
-    saved = gain(tuned.corrected(loss), panel[-1].corrected(loss), loss)
-    if panel[-1].members and saved.low > 0 and panel[-1].cv(loss) < (1 - BLEND_GAIN) * panel[position].cv(loss):
+    if panel[-1].members and _wins_once_corrected(panel[-1], panel[position], tuned, loss):
         return Choice(panel[-1], "blend")
     if tuned.name == "elastic_net" and "lasso" in tied and _is_tangled(study):
         return Choice(tuned, "elastic_net")
     if tuned.name == "ridge" and _penalty_is_idle(study, tuned):
         return Choice(tuned, "ridge")
     return Choice(tuned, "simplest" if len(tied) > 1 else "best")
+
+
+def _wins_once_corrected(blend: Tuned, single: Tuned, picked: Tuned, loss: str) -> bool:
+    """Whether the blend is clearly better once the single model's luck of being picked is allowed for, in `picked`."""
+    gains_enough = blend.cv(loss) < (1 - BLEND_GAIN) * single.cv(loss)
+    return gains_enough and gain(picked.corrected(loss), blend.corrected(loss), loss).low > 0
 
 
 def _penalty_is_idle(study: Study, ridge: Tuned) -> bool:

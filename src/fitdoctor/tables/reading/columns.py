@@ -107,7 +107,8 @@ class Typing:
             return moments
         if expected == "date" and (moments := self._numbered_dates(column.name, plain_numbers(texts))) is not None:
             return moments
-        probe = _probe(texts)
+        present = texts.drop_null()
+        probe = present.take(np.unique(np.linspace(0, len(present) - 1, CELLS_PROBED).astype(int))).unique().to_pylist()
         if expected != "date" and all(text.lower() in cell.TRUTH for text in probe):
             lower = pc.utf8_lower(texts)
             if set(lower.drop_null().unique().to_pylist()) <= set(cell.TRUTH):
@@ -184,13 +185,6 @@ class Typing:
         if may_be_dates and (moments := self._numbered_dates(name, values)) is not None:
             return moments
         return values if values.flags.writeable else values.copy()
-
-
-def _probe(texts: Cells) -> list[str]:
-    """The distinct values among cells that are evenly spread over those filled in."""
-    filled = np.flatnonzero(texts.is_valid().to_numpy(zero_copy_only=False))
-    spread = filled[np.unique(np.linspace(0, len(filled) - 1, CELLS_PROBED).astype(int))]
-    return list(dict.fromkeys(texts[at].as_py() for at in spread.tolist()))  # `take` would first join all chunks
 
 
 def _has_fractions(values: np.ndarray) -> bool:

@@ -16,7 +16,14 @@ from fitdoctor.tables.reading.blocks import parse_columns, regular_blocks
 from fitdoctor.tables.reading.cells import MISSING
 from fitdoctor.tables.reading.context import Batch, Cells, Context
 from fitdoctor.tables.reading.layout import find_layout
-from fitdoctor.tables.reading.plain import EXACT_INTEGERS, any_byte, may_be_months, may_hold_thousands, plain_numbers
+from fitdoctor.tables.reading.plain import (
+    EXACT_INTEGERS,
+    any_byte,
+    may_be_months,
+    may_hold_thousands,
+    plain_numbers,
+    trimmed,
+)
 from fitdoctor.tables.reading.source import Source
 from fitdoctor.tables.reading.splitting import Record, find_separator, records
 
@@ -130,7 +137,7 @@ class DelimitedText:
             if _holds(cells, "\n") and pc.any(pc.match_substring_regex(cells, swallowed_row)).as_py():
                 return False
         if self.layout.header and not any(isinstance(cells, np.ndarray) for cells in columns):
-            first = pc.utf8_trim_whitespace(columns[0])
+            first = trimmed(columns[0])
             if pc.any(pc.equal(first, self.layout.header[0])).as_py():
                 return False
         return bool(present.all() and (len(columns) == 1 or present[-1] > 1 or self._ends_with_value(columns)))
