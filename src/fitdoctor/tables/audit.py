@@ -123,7 +123,8 @@ def with_copies_together(dataset: Dataset, dropped: Collection[str]) -> tuple[Da
     if patterns is None:
         return dataset, []
     size = structure.size
-    message = f"{size - len(np.unique(patterns)):,} rows are copies of other rows."
+    extra = size - len(np.unique(patterns))
+    message = "1 row is a copy of another." if extra == 1 else f"{extra:,} rows are copies of other rows."
     if structure.time is None:
         message += " Copies stay on one side of every split."
         if structure.groups is not None:
