@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, CycloptsError, Parameter
 
 from fitdoctor.errors import InputError
+from fitdoctor.interface import command_line
 from fitdoctor.text import printable
 
 DEFAULT_FOLDER = Path("fitdoctor-run")
@@ -201,7 +202,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     _arguments[:] = sys.argv[1:] if arguments is None else arguments
     try:
-        app(_arguments, exit_on_error=False, print_error=False)
+        with command_line():
+            app(_arguments, exit_on_error=False, print_error=False)
     except (InputError, CycloptsError) as error:
         print(f"fitdoctor: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
         return 2
