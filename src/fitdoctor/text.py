@@ -17,6 +17,26 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{rounded:,.{max(0, digits - 1 - math.floor(math.log10(abs(rounded))))}f}"
 
 
+def clock(days: float, decimals: int = 0) -> str:
+    """A duration as h:mm:ss."""
+    minutes, seconds = divmod(round(abs(days) * 86_400, decimals), 60)
+    sign = "-" if days < 0 and minutes + seconds else ""
+    return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:0{3 + decimals if decimals else 2}.{decimals}f}"
+
+
+def span(days: float, form: str) -> str:
+    """The size of an error in a target of this form: 0:04:12, 3.20 days, or a plain number."""
+    if form == "number" or not math.isfinite(days):
+        return number(days)
+    if abs(days) >= 1:
+        return f"{number(days)} days"
+    if abs(days) * 86_400 < 60:
+        return f"{number(days * 86_400)} seconds"
+    if form == "duration":
+        return clock(days)
+    return f"{number(days * 24)} hours" if abs(days) * 24 >= 1 else f"{number(days * 1440)} minutes"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 

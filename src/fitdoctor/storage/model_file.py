@@ -23,16 +23,17 @@ from fitdoctor.solvers.training_set import Polynomials
 from fitdoctor.solvers.trees import BoostedTrees
 from fitdoctor.storage.files import write_files
 from fitdoctor.tables.encode import Encoder, LevelMeans
-from fitdoctor.tables.features import Features
+from fitdoctor.tables.features import Features, Repair
 from fitdoctor.tables.schema import Column, Schema
 
-FORMAT, KIND, DOCUMENT = 1, "fitdoctor model", "model.json"
+FORMAT, KIND, DOCUMENT = 2, "fitdoctor model", "model.json"
 MAX_BYTES = 2**31
 # The only things that a file can ask for. Their fields are the format: a change to one needs a new version.
 PARTS: dict[str, Any] = {
     "model": Fitted,
     "schema": Schema,
     "column": Column,
+    "repair": Repair,
     "encoder": Encoder,
     "level_means": LevelMeans,
     "linear": LinearPredictor,

@@ -1,7 +1,7 @@
 """Features, target and split structure, kept row-aligned."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,17 @@ from pandas.api import types
 from fitdoctor.errors import InputError, unknown_name
 from fitdoctor.plan import Structure
 from fitdoctor.tables.encode import Encoder
-from fitdoctor.tables.features import MAX_CELLS, Features, as_numbers, as_table, column_names, take, to_pandas
+from fitdoctor.tables.features import (
+    MAX_CELLS,
+    Features,
+    Repair,
+    as_numbers,
+    as_table,
+    column_names,
+    take,
+    to_pandas,
+    with_columns,
+)
 from fitdoctor.tables.target import Target, as_column, is_present
 
 ORDERING_ROWS = 200
@@ -26,17 +36,37 @@ class Dataset:
     names: Sequence[str]
     target: Target
     structure: Structure
+    repairs: Mapping[str, Repair] = field(default_factory=dict)
+    raw: frozenset[str] = frozenset()  # columns that only `features` has repaired
 
     @cached_property
     def features(self) -> Features:
-        return replace(Features.of(self.table), names=self.names)
+        features = Features.of(self.table)
+        due = {
+            at: self.repairs[name] for at, name in enumerate(self.names) if name in self.raw and name in self.repairs
+        }
+        values = with_columns(features.values, {at: repair(features.values[:, at]) for at, repair in due.items()})
+        return replace(features, names=self.names, values=values, repairs=self.repairs, raw=self.raw)
+
+    def repaired(self, repairs: Mapping[str, Repair], exempt: Collection[str] = ()) -> "Dataset":
+        """With these repairs in `features`, and in `table` but for the exempt columns."""
+        features, place = self.features, {name: at for at, name in enumerate(self.names)}
+        repairs = {name: repair for name, repair in repairs.items() if place.get(name) in features.numeric}
+        if not repairs:
+            return self
+        raw = self.raw.union(exempt, (self.names[at] for at in (*features.dates, *features.durations)))
+        columns = {place[name]: repairs[name](features.values[:, place[name]]) for name in repairs.keys() - raw}
+        for name in repairs.keys() & self.repairs.keys():
+            first, second = self.repairs[name], repairs[name]
+            repairs[name] = Repair(first.missing + second.missing, second.bounds or first.bounds)
+        return replace(self, table=with_columns(self.table, columns), repairs={**self.repairs, **repairs}, raw=raw)
 
     @cached_property
     def in_own_order(self) -> "Dataset":
         """With its columns sorted by their contents, which neither their names nor their first order can change."""
         sample = self.features.values[:: 1 + self.structure.size // ORDERING_ROWS]
         order = np.lexsort(np.argsort(sample, axis=0, kind="stable")).tolist()
-        return replace(self, table=take(self.table, columns=order), names=[self.names[column] for column in order])
+        return self.only([self.names[column] for column in order])
 
     @cached_property
     def encoded_width(self) -> int:
@@ -69,15 +99,21 @@ class Dataset:
         return not self.features.needs_encoding and all(types.is_numeric_dtype(dtype) for dtype in dtypes)
 
     def take(self, rows: np.ndarray) -> "Dataset":
-        return Dataset(take(self.table, rows), self.names, self.target.take(rows), self.structure.take(rows))
+        target, structure = self.target.take(rows), self.structure.take(rows)
+        return replace(self, table=take(self.table, rows), target=target, structure=structure)
+
+    def only(self, names: Sequence[str]) -> "Dataset":
+        """These columns, in this order."""
+        place = {name: position for position, name in enumerate(self.names)}
+        return replace(self, table=take(self.table, columns=[place[name] for name in names]), names=list(names))
 
     def without(self, columns: Sequence[str]) -> "Dataset":
-        kept = [position for position, name in enumerate(self.names) if name not in columns]
+        kept = [name for name in self.names if name not in columns]
         if len(kept) == len(self.names):
             return self
         if not kept:
             raise InputError(f"No feature is left after leaving out {', '.join(map(repr, columns))}.")
-        return replace(self, table=take(self.table, columns=kept), names=[self.names[position] for position in kept])
+        return self.only(kept)
 
 
 def column_position(names: Sequence[str], name: object) -> int:

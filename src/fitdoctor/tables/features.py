@@ -1,14 +1,15 @@
 """A user's array or frame as one matrix of numbers, with categories as codes."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 from scipy import sparse
 
@@ -55,6 +56,25 @@ def take(table: Any, rows: np.ndarray | None = None, columns: Sequence[int] | No
     for axis, positions in enumerate((rows, columns)):
         table = table if positions is None else table.take(positions, axis=axis)
     return table
+
+
+def with_columns(table: Any, columns: Mapping[int, Any]) -> Any:
+    """A table of the same kind, with other values at these positions."""
+    if not columns:
+        return table
+    if isinstance(table, np.ndarray):
+        table = table.astype(float if table.dtype.kind in "biuf" else object)
+        for position, values in columns.items():
+            table[:, position] = values
+        return table
+    if isinstance(table, pd.DataFrame):
+        table = table.copy(deep=False)
+        for position, values in columns.items():
+            table.isetitem(position, pd.Series(values).set_axis(table.index))
+        return table
+    frame = nw.from_native(table)
+    new = pa.table({frame.columns[at]: pa.array(values, from_pandas=True) for at, values in columns.items()})
+    return frame.with_columns(*nw.from_arrow(new, backend=frame.implementation).iter_columns()).to_native()
 
 
 def to_pandas(table: Any) -> pd.DataFrame:
@@ -112,6 +132,18 @@ def stray_word(levels: Sequence[Any], codes: np.ndarray) -> str | None:
     return None
 
 
+@dataclass(frozen=True)
+class Repair:
+    """Cells equal to a code in `missing` become missing. Then finite cells are clipped to the bounds."""
+
+    missing: tuple[float, ...] = ()
+    bounds: tuple[float, float] | None = None
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        values = np.where(np.isin(values, self.missing), np.nan, values)
+        return values if self.bounds is None else np.where(np.isfinite(values), values.clip(*self.bounds), values)
+
+
 @dataclass(frozen=True, eq=False)
 class Features:
     """Columns as numbers. A missing cell is NaN, and a category is its position in that column's `levels`."""
@@ -121,6 +153,8 @@ class Features:
     levels: Mapping[int, Sequence[str]]
     dates: Sequence[int] = ()  # held as days since 1970
     durations: Sequence[int] = ()  # and times of day, held as days
+    repairs: Mapping[str, Repair] = field(default_factory=dict)  # that the values have had, by name
+    raw: Collection[str] = ()  # the columns that a user's model gets untouched
 
     @classmethod
     def of(cls, table: Any) -> "Features":

@@ -2,14 +2,25 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fitdoctor.errors import InputError
-from fitdoctor.tables.features import Features, as_dates, as_numbers, as_table, as_text, column_names, take, to_pandas
+from fitdoctor.tables.features import (
+    Features,
+    Repair,
+    as_dates,
+    as_numbers,
+    as_table,
+    as_text,
+    column_names,
+    take,
+    to_pandas,
+    with_columns,
+)
 from fitdoctor.text import counted, named
 
 # A value is far outside the training range if it lies this share of that range beyond it.
@@ -24,6 +35,8 @@ class Column:
     levels: tuple[str, ...] = ()
     low: float = 0.0
     high: float = 0.0
+    repair: Repair | None = None
+    raw: bool = False  # whether a user's model gets the column untouched
 
     @property
     def middle_year(self) -> int:
@@ -39,7 +52,7 @@ class Column:
         cells = cells.astype(object) if isinstance(cells.dtype, pd.CategoricalDtype) else cells
         numbers = as_numbers(cells)
         if numbers is not None and (cells.isna().all() or (as_dates(cells) is not None) == (self.kind == "date")):
-            return numbers
+            return numbers if self.repair is None else self.repair(numbers)
         read = (
             pd.to_numeric(cells, errors="coerce")
             if self.kind == "number"
@@ -66,13 +79,21 @@ class Schema:
             known = features.values[np.isfinite(features.values[:, at]), at]
             ends = map(float, (known.min(), known.max()) if len(known) else (0, 0))
             kind = "date" if at in features.dates else "time" if at in features.durations else "number"
-            columns.append(Column(name, kind, place[name], (), *ends))
+            column = Column(name, kind, place[name], (), *ends)
+            columns.append(replace(column, repair=features.repairs.get(name), raw=name in features.raw))
         return cls(tuple(columns), len(all_names))
 
     def names(self, kind: str | None = None) -> list[str]:
         return [column.name for column in self.columns if kind in (None, column.kind)]
 
     def select(self, X: Any) -> Any:
+        """The model's columns of X, as a user's model got them in training."""
+        table = self._find(X)
+        due = {at: column for at, column in enumerate(self.columns) if column.repair and not column.raw}
+        cells = {at: to_pandas(take(table, columns=[at])).iloc[:, 0] for at in due}
+        return with_columns(table, {at: column.read(cells[at], 0) for at, column in due.items()})
+
+    def _find(self, X: Any) -> Any:
         """The model's columns of X, in its order: by name, or by position in an array."""
         table = as_table(X)
         names = column_names(table)
@@ -92,7 +113,7 @@ class Schema:
         return take(table, columns=[place[name.strip()] for name in self.names()])
 
     def features(self, X: Any, first_row: int = 0) -> Features:
-        frame = to_pandas(self.select(X))
+        frame = to_pandas(self._find(X))
         values = np.empty((len(self.columns), len(frame)))
         for at, (column, (_, cells)) in enumerate(zip(self.columns, frame.items(), strict=True)):
             values[at] = column.read(cells, first_row)

@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api import types
 
 from fitdoctor.errors import InputError, unknown_name
-from fitdoctor.tables.features import as_numbers, as_text, stray_word
+from fitdoctor.tables.features import as_dates, as_numbers, as_text, stray_word
 from fitdoctor.tables.findings import words
 
 TASKS = ("regression", "classification")
@@ -94,6 +94,7 @@ class Target:
     values: np.ndarray
     classes: np.ndarray | None = None
     merged: Sequence[str] = ()  # spellings that count as another
+    form: str = "number"  # or "duration" or "date", both held as days
 
     @classmethod
     def of(cls, column: pd.Series, task: str | None) -> "Target":
@@ -107,7 +108,10 @@ class Target:
             if numbers is None:
                 text = column[pd.to_numeric(column, errors="coerce").isna()].iloc[0]
                 raise InputError(f"Regression needs a numeric target, and {name!r} holds {text!r}.")
-            return cls(name, numbers)
+            form = (
+                "duration" if types.is_timedelta64_dtype(column) else "number" if as_dates(column) is None else "date"
+            )
+            return cls(name, numbers, form=form)
         labels, merged = _one_spelling(column.astype(object))
         codes, found = pd.factorize(labels, sort=True)
         if len(found) > MAX_CLASSES:
