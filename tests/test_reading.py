@@ -144,7 +144,6 @@ def test_cells(saved, cells, options, expected):
         (["01/02/2024", "04/03/2024"], {"dates": "day-first"}),
         (["2/1/24", "3/4/24 12:00 AM"], {"dates": "month-first"}),
         (["01-Feb-24", "Monday, March 4th, 2024"], {}),
-        (["2024-02-01T01:00:00+01:00", "2024-03-04T00:00:00Z"], {}),
     ],
 )
 def test_dates(saved, cells, options):
@@ -280,9 +279,9 @@ def test_names_and_shapes(saved, content, options, expected):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (column_of(["1.234", "5"]), {}, r"'x' holds '1.234' on line 2, which may be 1.234 or 1234.*--decimal"),
-        (column_of(["01/02/2024"] * 2), {}, "2024-02-01 or 2024-01-02.*--dates day-first"),
-        (column_of([1, 2, "oops", 4]), {}, "'x' holds 'oops' on line 4.*--missing"),
+        (column_of(["1.234", "5"]), {}, r"'x' holds '1.234' on line 2, which may be 1.234 or 1234.*decimal="),
+        (column_of(["01/02/2024"] * 2), {}, "2024-02-01 or 2024-01-02.*dates='day-first'"),
+        (column_of([1, 2, "oops", 4]), {}, "'x' holds 'oops' on line 4.*missing="),
         (column_of(["1.5", "2.5", "3,5"]), {}, "'3,5' on line 4"),
         (column_of(["2024-01-01", "2024-02-30", "2024-03-01"]), {}, "line 3, which is not a date"),
         (column_of(["3%", "0.04"]), {}, "'0.04' on line 3, among percentages: it may be 0.04% or 4%"),
@@ -296,9 +295,9 @@ def test_names_and_shapes(saved, content, options, expected):
         (gzip.compress(CLEAN.encode())[:-12], {}, "cut short"),
         (b"PK\x03\x04\0broken", {}, "workbook"),
         (b"PAR1\0broken", {}, "damaged"),
-        (CLEAN, {"encoding": "klingon"}, "--encoding"),
-        (CLEAN, {"sheet": "one"}, "--sheet"),
-        (CLEAN, {"decimal": ";"}, "--decimal"),
+        (CLEAN, {"encoding": "klingon"}, "encoding="),
+        (CLEAN, {"sheet": "one"}, "sheet="),
+        (CLEAN, {"decimal": ";"}, "decimal="),
         pytest.param("a," * 100_000 + "a\n", {}, "limit is 100,000", id="columns"),
     ],
 )
@@ -310,7 +309,7 @@ def test_refusals(saved, content, options, message):
 def test_bad_bytes_after_the_sample(saved, monkeypatch):
     monkeypatch.setattr(source, "SAMPLE_BYTES", 1000)
     path = saved(b"a,b\n" + b"1,x\n" * 5000 + b"2,\xe9\n")
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding="):
         read_table(path)
     assert read_table(path, encoding="cp1252")["b"].iloc[-1] == "é"
 
@@ -422,7 +421,7 @@ def test_chunks_keep_every_row_and_the_model_s_types(saved, monkeypatch):
         ("x,y\n1,2\n3\n4,5\n", "Line 3"),
         ("x,y\n1,2\n3\n", "Line 3"),
         ("x,y\n1,2,3\n", "Line 2"),
-        ("x;y\n1.234;1\n", "--decimal"),
+        ("x;y\n1.234;1\n", "decimal="),
     ],
 )
 def test_chunks_refuse(saved, content, message):
@@ -486,4 +485,4 @@ def test_a_first_row_is_judged_against_all_of_the_sample(saved):
 
 def test_an_offset_of_one_digit_is_a_time_zone(saved):
     table = read_table(saved("at,y\n2024/01/13 3:04:05 PM GMT+1,1\n2024/01/14 1:00:00 AM GMT-3:30,2\n"))
-    assert table["at"].tolist() == [pd.Timestamp("2024-01-13 14:04:05"), pd.Timestamp("2024-01-14 04:30")]
+    assert table["at"].tolist() == [pd.Timestamp("2024-01-13 14:04:05Z"), pd.Timestamp("2024-01-14 04:30Z")]

@@ -2,8 +2,10 @@
 
 import os
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fitdoctor.errors import InputError
+from fitdoctor.interface import option
 from fitdoctor.tables.reading import totals
 from fitdoctor.tables.reading.columns import Typing, is_text
 from fitdoctor.tables.reading.context import Batch, Context
@@ -123,7 +126,7 @@ def _open(path: str | os.PathLike[str], context: Context) -> DelimitedText | Wor
     if source.format == "workbook":
         return Workbook(source, context)
     if context.sheet is not None:
-        raise InputError(f"{path} is not a workbook, so it has no sheets. Leave out --sheet.")
+        raise InputError(f"{path} is not a workbook, so it has no sheets. Leave out {option('sheet', context.sheet)}.")
     if source.format == "parquet":
         return Parquet(source, context)
     if not context.predicting:
@@ -159,6 +162,7 @@ def _without_blank_columns(batch: Batch) -> Batch:
 
 def _typed_without_totals(batch: Batch, context: Context) -> tuple[Batch, pd.DataFrame]:
     place, findings_before = batch.place, len(context.findings)
+    habits_before = deepcopy(context.habits)
     foot = range(totals.start_of_foot(batch), len(batch))
     batch = batch.head(foot.start)
     blanked, hinted = totals.without_hints(batch)
@@ -172,6 +176,7 @@ def _typed_without_totals(batch: Batch, context: Context) -> tuple[Batch, pd.Dat
     if hinted or sums:
         # Type again: the labels were blanked, and blank cells made floats of integers.
         del context.findings[findings_before:]
+        context.habits, context.offsets = habits_before, defaultdict(set)
         batch = batch.without(sums)
         frame = Typing(context).frame(batch)
     if left_out := [*sums, *foot]:
@@ -186,5 +191,5 @@ def _places(place: Callable[[int], str], rows: list[int], most: int = 8) -> str:
 
 
 def _with_account(frame: pd.DataFrame, context: Context) -> pd.DataFrame:
-    frame.attrs = {"findings": list(context.findings), "conventions": context.conventions()}
+    frame.attrs = {"findings": list(context.findings), "conventions": deepcopy(context.conventions())}
     return frame

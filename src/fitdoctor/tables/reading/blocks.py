@@ -1,14 +1,16 @@
 """Parsing a large text file with pyarrow, a few blocks at a time, in little more memory than the result takes."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from fitdoctor.tables.reading.cells import MISSING
+from fitdoctor.tables.reading.codes import ODD_WHOLE_NUMBER
 from fitdoctor.tables.reading.context import Cells
 from fitdoctor.tables.reading.layout import Layout
 from fitdoctor.tables.reading.limits import MAX_LINE_LENGTH
@@ -36,12 +38,14 @@ def _blocks(source: Source, size: int) -> Iterator[bytes]:
             yield b"".join(pieces)
 
 
-def _parser(encoding: str, separator: str, width: int, numeric: set[int]) -> Callable[[bytes, int], pa.Table]:
+def _parser(
+    encoding: str, separator: str, width: int, numeric: set[int], only: Sequence[int] = ()
+) -> Callable[[bytes, int], pa.Table]:
     """From a block, and how many of its lines to skip, to its columns."""
     names = [str(at) for at in range(width)]
     types = {name: pa.float64() if at in numeric else pa.large_string() for at, name in enumerate(names)}
     splitting = csv.ParseOptions(delimiter=separator, newlines_in_values=True)
-    converting = csv.ConvertOptions(column_types=types, null_values=MISSING)
+    converting = csv.ConvertOptions(column_types=types, null_values=MISSING, include_columns=[names[at] for at in only])
 
     def parse(block: bytes, skipped: int) -> pa.Table:
         reading = csv.ReadOptions(
@@ -50,6 +54,22 @@ def _parser(encoding: str, separator: str, width: int, numeric: set[int]) -> Cal
         return csv.read_csv(pa.BufferReader(block), reading, splitting, converting)
 
     return parse
+
+
+def _may_hold_odd_numbers(block: bytes, separator: str) -> bool:
+    """False if no cell is like 007 or 1E1. A search of the bytes costs a small part of what parsing them does."""
+    codes = np.frombuffer(b"\n" + block + b"\n\n", np.uint8)
+    is_digit = codes - ord("0") < 10
+    starts = np.flatnonzero((codes[1:-2] == ord("0")) & is_digit[2:-1] & ~is_digit[:-3] & (codes[:-3] != ord(".")))
+    edges = list(f'{separator}\r\n" '.encode())
+    if (np.isin(codes[starts], edges) & (is_digit[starts + 3] | np.isin(codes[starts + 3], edges))).any():
+        return True
+    has_letter = b"e" in block or b"E" in block
+    return has_letter and bool(((codes[1:-1] | 32 == ord("e")) & is_digit[:-2] & is_digit[2:]).any())
+
+
+def _has_odd_numbers(cells: Cells) -> bool:
+    return pc.any(pc.match_substring_regex(cells.unique(), ODD_WHOLE_NUMBER)).as_py()
 
 
 def regular_blocks(source: Source, encoding: str, separator: str, layout: Layout) -> Iterator[list[Cells] | None]:
@@ -80,14 +100,29 @@ def _parsed_in_order(source: Source, parse: Callable[[bytes, int], pa.Table], la
         yield from (each.result() for each in pending)
 
 
-def parse_columns(source: Source, encoding: str, separator: str, layout: Layout, numeric: set[int]) -> list[Cells]:
-    """Floats for the columns in `numeric`, and text for the others. Raises ArrowInvalid where the file disagrees."""
+def parse_columns(
+    source: Source, encoding: str, separator: str, layout: Layout, numeric: set[int], whole: set[int]
+) -> tuple[list[Cells], set[int]]:
+    """Floats for the columns in `numeric`, and text for the others. Raises ArrowInvalid where the file disagrees.
+
+    Also returns the columns among `whole` that have a cell such as 007, whose spelling may matter.
+    """
+    odd: set[int] = set()
+    as_numbers = _parser(encoding, separator, len(layout.names), numeric)
+    as_text = _parser(encoding, separator, len(layout.names), set(), only=sorted(whole))
+
+    def parse(block: bytes, skipped: int) -> pa.Table:
+        if whole and _may_hold_odd_numbers(block, separator):
+            texts = as_text(block, skipped)
+            odd.update(int(name) for name in texts.column_names if _has_odd_numbers(texts[name]))
+        return as_numbers(block, skipped)
+
     width, rows = len(layout.names), 0
     # Numbers go straight to their place: joining chunks at the end would double the memory.
     bytes_per_row = max(len(source.sample) / (source.sample.count(b"\n") + 1), width)
     room = int(1.1 * source.path.stat().st_size / bytes_per_row)
     parts: list[Cells] = [np.empty(room) if at in numeric else [] for at in range(width)]
-    for table in _parsed_in_order(source, _parser(encoding, separator, width, numeric), layout):
+    for table in _parsed_in_order(source, parse, layout):
         end = rows + len(table)
         for at, cells in enumerate(table.columns):
             if at not in numeric:
@@ -100,4 +135,4 @@ def parse_columns(source: Source, encoding: str, separator: str, layout: Layout,
         rows = end
     return [
         part[:rows] if at in numeric else pa.chunked_array(part, pa.large_string()) for at, part in enumerate(parts)
-    ]
+    ], odd

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection
 
-from fitdoctor.tables.reading.dates import date, time_of_day
+from fitdoctor.tables.reading.dates import date
+from fitdoctor.tables.reading.durations import duration
 
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "<NA>", "NaT", "\\N", "?", *SPREADSHEET_ERRORS)
@@ -11,6 +12,8 @@ MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "<NA>", "NaT", 
 PLACEHOLDERS = frozenset({"-", "--", "---", "–", "—", ".", "..", "none", "nil", "missing", "n.a.", "n.a", "-nan"})
 PLACEHOLDERS |= {marker.lower() for marker in MISSING}
 TRUTH = {"true": True, "false": False}
+# These are words, unless a model knows the column as one of truths.
+ANSWERS = TRUTH | dict.fromkeys(("yes", "y", "t", "on", "1"), True) | dict.fromkeys(("no", "n", "f", "off", "0"), False)
 
 TOTAL_WORDS = r"(?:(?:grand|sub|overall)[ -]?)?(?:total[sei]?|totaal|sum|summe|suma|somme|gesamt(?:summe|ergebnis)?)"
 TOTAL_LABEL = re.compile(rf"(?:{TOTAL_WORDS}|average|mean|avg)(?: général| general| \(.*\))?:?", re.I)
@@ -105,6 +108,6 @@ def is_value(text: str) -> bool:
     return (
         any_number(text) is not None
         or text.lower() in TRUTH
-        or time_of_day(text) is not None
+        or duration(text) is not None
         or (date(text, "day-first") or date(text, "month-first")) is not None
     )

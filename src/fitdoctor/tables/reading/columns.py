@@ -1,6 +1,6 @@
 """Giving each column its type."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,19 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fitdoctor.errors import InputError
+from fitdoctor.interface import option
 from fitdoctor.tables.reading import cells as cell
 from fitdoctor.tables.reading import dates
-from fitdoctor.tables.reading.context import Batch, Cells, Context, quoted
-from fitdoctor.tables.reading.plain import (
-    EXACT_INTEGERS,
-    may_be_months,
-    may_hold_thousands,
-    merged_codes,
-    plain_dates,
-    plain_numbers,
-    trimmed,
-)
-from fitdoctor.tables.reading.spelled import Column, Spelled
+from fitdoctor.tables.reading.clocks import on_their_clock
+from fitdoctor.tables.reading.codes import EXACT_INTEGERS, are_codes
+from fitdoctor.tables.reading.context import Batch, Cells, Column, Context, quoted
+from fitdoctor.tables.reading.plain import may_be_months, may_hold_thousands, plain_dates, plain_numbers, trimmed
+from fitdoctor.tables.reading.spelled import Spelled
 
 KINDS = {None: ("number", "date", "time"), "number": ("number",), "date": ("date", "time")}
 CELLS_PROBED = 300
@@ -55,16 +50,25 @@ class Typing:
             return self._plain(cells)
         if not is_text(cells):
             temporal = pa.types.is_temporal(cells.type)
-            if expected in (None, "date" if temporal else "number"):
-                return _truths(cells) if pa.types.is_boolean(cells.type) else cells.to_numpy(zero_copy_only=False)
+            if expected == ("date" if temporal else "number") or not (expected or _has_long_integers(cells)):
+                return _stored(cells)
             cells = cells.cast(pa.large_string())
         texts = trimmed(cells)
         if pc.any(missing := self._missing(name, texts)).as_py():
             texts = pc.if_else(missing, None, texts)
         if expected == "text":
-            return texts.to_pandas()
-        values = self._values(Column(name, texts, place), expected)
+            return _as_trained(texts, self.context.levels.get(name, ())).to_pandas()
+        try:
+            values = self._values(Column(name, texts, place), expected)
+        except InputError:
+            if not self._is_unused(name):
+                raise
+            values = None
         return texts.to_pandas() if values is None else values
+
+    def _is_unused(self, name: str) -> bool:
+        """A column that the model does not use is no reason to stop a prediction."""
+        return self.context.predicting and bool(self.context.expected) and name not in self.context.expected
 
     def _missing(self, name: str, texts: Cells) -> Cells:
         """Which cells are missing. A usual marker is not, where it is one of the column's categories."""
@@ -76,8 +80,8 @@ class Typing:
             categories = set(self.context.levels.get(name, ())).intersection(self.usual_markers)
         elif "NA" in self.usual_markers and "NA" not in self.context.missing and _has_na_among_codes(texts, missing):
             categories = {"NA"}
-            message = f"In {name!r}, 'NA' was kept as a code like the others. If it means no value, give --missing NA."
-            self.context.report("missing_markers", message, [name])
+            message = f"In {name!r}, 'NA' was kept as a code like the others. If it means no value, give "
+            self.context.report("missing_markers", f"{message}{option('missing', ['NA'])}.", [name])
         else:
             return missing
         markers = {*self.usual_markers} - categories | {*self.context.missing}
@@ -93,26 +97,27 @@ class Typing:
         """The column's values, a `Spelled` that will give them, or None for text."""
         texts = column.texts
         if expected != "date" and (numbers := plain_numbers(texts)) is not None:
-            if not expected and self._has_merged_codes(column):
-                return texts.to_pandas().astype("category")  # Plain text of digits would be taken for numbers again.
+            if not expected and not self._is_unused(column.name):
+                distinct = texts.unique().drop_null()
+                if are_codes(column, distinct, distinct.cast(pa.float64()).to_numpy(), self.context):
+                    return _categories(texts)
             if numbers.dtype.kind == "i":
                 return numbers
-            if not expected and self._has_long_codes(column, numbers):
-                return None
             if not expected and _holds_months(column.name, texts):
                 return Spelled(column, ("date",), self.context)
             if not may_hold_thousands(texts):
                 return self._plain(numbers)
-        if expected != "number" and (moments := plain_dates(texts)) is not None:
-            return moments
+        if expected != "number" and (found := plain_dates(texts)) is not None:
+            return on_their_clock(*found, column, self.context)
         if expected == "date" and (moments := self._numbered_dates(column.name, plain_numbers(texts))) is not None:
             return moments
         present = texts.drop_null()
         probe = present.take(np.unique(np.linspace(0, len(present) - 1, CELLS_PROBED).astype(int))).unique().to_pylist()
-        if expected != "date" and all(text.lower() in cell.TRUTH for text in probe):
-            lower = pc.utf8_lower(texts)
-            if set(lower.drop_null().unique().to_pylist()) <= set(cell.TRUTH):
-                return _truths(pc.equal(lower, "true"))
+        words = cell.ANSWERS if expected == "number" else cell.TRUTH
+        if expected != "date" and all(text.lower() in words for text in probe):
+            truths = _looked_up(texts, words)
+            if truths.null_count == texts.null_count:
+                return _truths(truths)
         suffix = self._suffix(column.name, probe, expected)
         if not expected and not suffix and self._is_words(column, probe):
             return None
@@ -124,6 +129,11 @@ class Typing:
         if not expected and (not spelled.holds_values() or (spelled.strays and self.context.predicting)):
             return None
         spelled.refuse_strays()
+        if not expected and spelled.kind == "number":
+            distinct = pa.array(list(spelled.values), texts.type)
+            typed = Column(column.name, pc.if_else(pc.is_in(texts, distinct), texts, None), column.place)
+            if are_codes(typed, distinct, np.array(list(spelled.values.values())), self.context):
+                return _categories(typed.texts)
         spelled.witness()
         return spelled
 
@@ -135,26 +145,12 @@ class Typing:
         is_sign = cell.unit(trained) == trained
         return trained if not is_sign and any(text.endswith(trained) for text in probe) else ""
 
-    def _has_merged_codes(self, column: Column) -> bool:
-        if pair := merged_codes(column.texts):
-            message = f"{column.name!r} is read as categories: as numbers, {pair[0]!r} and {pair[1]!r} would be one."
-            self.context.report("mixed_column", message, [column.name])
-        return pair is not None
-
     def _numbered_dates(self, name: str, numbers: np.ndarray | None) -> np.ndarray | None:
         if numbers is None or not (found := dates.from_whole_numbers(numbers)):
             return None
         moments, notation = found
         self.context.report("dates", f"In {name!r}, the numbers were read as dates ({notation}).", [name])
         return moments
-
-    def _has_long_codes(self, column: Column, numbers: np.ndarray) -> bool:
-        """Whole numbers so long that floats would merge them stay text."""
-        if not (np.abs(numbers) >= EXACT_INTEGERS).any() or not pc.all(pc.utf8_is_digit(column.texts)).as_py():
-            return False
-        message = f"{column.name!r} is read as text: its numbers have too many digits to be held exactly."
-        self.context.report("mixed_column", message, [column.name])
-        return True
 
     def _is_words(self, column: Column, probe: list[str]) -> bool:
         if dates.are_seasons(probe):
@@ -173,9 +169,8 @@ class Typing:
             try:
                 values = values.converted()
             except InputError:
-                if not self.context.predicting or name in self.context.expected:
+                if not self._is_unused(name):
                     raise
-                # A column that the model does not use is no reason to stop a prediction.
                 return values.column.texts.to_pandas()
         if not isinstance(values, np.ndarray):
             return values
@@ -203,6 +198,38 @@ def _has_na_among_codes(texts: Cells, missing: Cells) -> bool:
         return False  # Spares most columns a search.
     codes = pc.all(pc.or_(missing, pc.match_substring_regex(texts, "^[A-Z]{2}$"))).as_py()
     return bool(codes and pc.any(pc.equal(texts, "NA")).as_py())
+
+
+def _has_long_integers(cells: Cells) -> bool:
+    ends = pc.min_max(cells).as_py().values() if pa.types.is_integer(cells.type) else ()
+    return any(abs(end or 0) >= EXACT_INTEGERS for end in ends)
+
+
+def _stored(cells: Cells) -> Any:
+    if pa.types.is_timestamp(cells.type) and cells.type.tz:
+        return cells.to_pandas()
+    return _truths(cells) if pa.types.is_boolean(cells.type) else cells.to_numpy(zero_copy_only=False)
+
+
+def _categories(texts: Cells) -> pd.Series:
+    """Plain text of digits would be taken for numbers again."""
+    return texts.to_pandas().astype("category")
+
+
+def _looked_up(texts: Cells, meanings: dict[str, Any]) -> Cells:
+    """The meaning of each cell in lower case, or null."""
+    return pa.array(list(meanings.values())).take(
+        pc.index_in(pc.utf8_lower(texts), pa.array(list(meanings), texts.type))
+    )
+
+
+def _as_trained(texts: Cells, levels: Sequence[str]) -> Cells:
+    """Where a model's two levels are yes and no, or the like, other words for the same become those."""
+    level_of = {cell.ANSWERS.get(level.lower()): level for level in levels[:3]}
+    if len(levels) != 2 or set(level_of) != {True, False}:
+        return texts
+    levels_meant = _looked_up(texts, {word: level_of[truth] for word, truth in cell.ANSWERS.items()})
+    return pc.coalesce(levels_meant.cast(texts.type), texts)
 
 
 def _truths(cells: Cells) -> Any:

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from fitdoctor.errors import InputError
+from fitdoctor.interface import option
 
 CHOICES = {"decimal": (".", ","), "dates": ("day-first", "month-first")}
 # A pyarrow array, or a numpy array of numbers that were parsed while the file was read.
@@ -34,6 +37,16 @@ class Batch:
 
 
 @dataclass
+class Column:
+    name: str
+    texts: Cells  # Stripped, with null for missing.
+    place: Callable[[int], str]
+
+    def cite(self, text: str) -> str:
+        return f"Column {self.name!r} holds {quoted(text)} on {self.place(pc.index(self.texts, text).as_py())}"
+
+
+@dataclass
 class Context:
     sheet: str | None
     encoding: str | None
@@ -55,40 +68,42 @@ class Context:
     findings: list[dict[str, Any]] = field(default_factory=list)
     evidence: defaultdict[str, set[Any]] = field(default_factory=lambda: defaultdict(set))
     assumed: dict[str, str] = field(default_factory=dict)
-    # What a later file must be compared with: "units" by column, the "units_row", and "repeated_names".
+    # By column, the offsets from UTC that its dates have stated so far, with None for a date that states none.
+    offsets: defaultdict[str, set[timedelta | None]] = field(default_factory=lambda: defaultdict(set))
+    # What a later file must be compared with, such as the "units" by column.
     habits: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for option, choices in CHOICES.items():
-            if (value := getattr(self, option)) not in (None, *choices):
-                raise InputError(f"--{option} must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
+        for keyword, choices in CHOICES.items():
+            if (value := getattr(self, keyword)) not in (None, *choices):
+                raise InputError(f"Give {' or '.join(option(keyword, each) for each in choices)}, not {value!r}.")
         if self.header not in (None, True, False):
-            raise InputError(f"header must be True or False (--header yes|no), not {self.header!r}.")
+            raise InputError(f"header must be True or False, not {self.header!r}.")
 
     def report(self, code: str, message: str, columns: Sequence[str] = ()) -> None:
         self.findings.append({"code": code, "columns": list(columns), "message": message})
 
     def conventions(self) -> dict[str, Any]:
         """The options that the file itself settled, and its habits."""
-        settled = {option: next(iter(shown)) for option, shown in self.evidence.items() if len(shown) == 1}
+        settled = {keyword: next(iter(shown)) for keyword, shown in self.evidence.items() if len(shown) == 1}
         return settled | self.habits
 
-    def witness(self, option: str, value: str) -> None:
+    def witness(self, keyword: str, value: str) -> None:
         """Note that some column can be read in one way only."""
-        if self.assumed.get(option, value) != value:
+        if self.assumed.get(keyword, value) != value:
             raise InputError(
-                f"Earlier rows were ambiguous and read as --{option} {self.assumed[option]!r}, "
-                f"but later rows need {value!r}. Give --{option}."
+                f"Earlier rows were ambiguous and read as with {option(keyword, self.assumed[keyword])}, "
+                f"but later rows need {option(keyword, value)}. Give one of the two."
             )
-        self.evidence[option].add(value)
+        self.evidence[keyword].add(value)
 
-    def settle(self, option: str, usual: str | None = None) -> str | None:
-        """How to read a column that fits both choices of `option`, or None if nothing tells."""
-        if chosen := getattr(self, option) or self.conventions().get(option) or usual:
+    def settle(self, keyword: str, usual: str | None = None) -> str | None:
+        """How to read a column that fits both choices of an option, or None if nothing tells."""
+        if chosen := getattr(self, keyword) or self.conventions().get(keyword) or usual:
             return chosen
-        if self.evidence[option] or option not in self.fallback:
+        if self.evidence[keyword] or keyword not in self.fallback:
             return None
-        return self.assumed.setdefault(option, self.fallback[option])
+        return self.assumed.setdefault(keyword, self.fallback[keyword])
 
 
 def quoted(text: str) -> str:

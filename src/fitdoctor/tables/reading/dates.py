@@ -1,8 +1,8 @@
-"""Dates and times of day, as cells spell them."""
+"""Dates, as cells spell them."""
 
 import re
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _TIME = re.compile(_CLOCK, re.I)
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?:\2 ?|[,.]? )(\d{4}|\d\d?)"
-    rf"(?:(?:t|,? +)(?P<time>{_CLOCK}) ?(?:z|utc|gmt)?(?P<offset>[-+](?:\d\d(?::?\d\d)?|\d(?::\d\d)?))?)?"
+    rf"(?:(?:t|,? +)(?P<time>{_CLOCK}) ?(?P<utc>z|utc|gmt)?(?P<offset>[-+](?:\d\d(?::?\d\d)?|\d(?::\d\d)?))?)?"
 )
 _YEAR = r"(?P<year>(?:1[6-9]|20)\d\d)"
 _PERIODS = [
@@ -47,16 +47,8 @@ def _since_midnight(text: str) -> timedelta | None:
     return timedelta(hours=hours, minutes=int(found[2]), seconds=float((found[3] or "0").replace(",", ".")))
 
 
-def time_of_day(text: str) -> timedelta | None:
-    """18:00, 6:00 pm or 18.00.00; not the number 18.00 or the version 1.10.12. Only h:mm:ss may pass 24 hours."""
-    if ":" not in text and not re.fullmatch(r"\d\d\.\d\d\.\d\d", text):
-        return None
-    time = _since_midnight(text)
-    return time if time is not None and (time <= timedelta(days=1) or text.count(":") == 2) else None
-
-
 def date(text: str, order: str, middle_year: int = MIDDLE_YEAR) -> datetime | None:
-    """The cell's date, in UTC if it states an offset. `order` matters only to spellings such as 01/02/2024."""
+    """The cell's date, with its offset if it states one. `order` matters only to spellings such as 01/02/2024."""
     text = text.lower()
     if not (found := _DATE.fullmatch(text) or _DATE.fullmatch(_spelled_out(text))):
         return None
@@ -76,7 +68,8 @@ def date(text: str, order: str, middle_year: int = MIDDLE_YEAR) -> datetime | No
     ahead = timedelta(hours=int(hours), minutes=int(hours[0] + (minutes or "0")))
     try:
         midnight = datetime(full_year, _MONTHS.get(month) or int(month), int(day))
-        return midnight + (_since_midnight(found["time"] or "") or timedelta()) - ahead
+        moment = midnight + (_since_midnight(found["time"] or "") or timedelta())
+        return moment.replace(tzinfo=timezone(ahead)) if found["utc"] or found["offset"] else moment
     except (ValueError, OverflowError):
         return None
 

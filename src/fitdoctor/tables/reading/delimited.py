@@ -1,5 +1,6 @@
 """Delimited text. Any file can be read row by row; a large and regular one is left to pyarrow, with the same result."""
 
+import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,10 +15,10 @@ from fitdoctor.errors import InputError
 from fitdoctor.tables.reading import rows
 from fitdoctor.tables.reading.blocks import parse_columns, regular_blocks
 from fitdoctor.tables.reading.cells import MISSING
+from fitdoctor.tables.reading.codes import EXACT_INTEGERS, ODD_WHOLE_NUMBER, may_hide_codes
 from fitdoctor.tables.reading.context import Batch, Cells, Context
-from fitdoctor.tables.reading.layout import find_layout
+from fitdoctor.tables.reading.layout import as_typed, find_layout
 from fitdoctor.tables.reading.plain import (
-    EXACT_INTEGERS,
     any_byte,
     may_be_months,
     may_hold_thousands,
@@ -49,6 +50,8 @@ class DelimitedText:
         self.sample = list(islice(self._records(), len(lines)))
         first_cells_quoted = all(line.startswith('"') for line in lines if line.strip())
         self.layout = find_layout(self.sample, context, first_cells_quoted)
+        header = lines[self.layout.header_line - 1 :][:1]
+        self.names = as_typed(self.layout.names, next(csv.reader(header, delimiter=self.separator), []))
 
     def _records(self) -> Iterator[Record]:
         return records(self.source.lines(self.encoding), self.separator)
@@ -60,12 +63,12 @@ class DelimitedText:
             for columns in regular_blocks(self.source, self.encoding, self.separator, self.layout):
                 if columns is None or not self._is_all_data(columns):
                     break
-                yield Batch(self.layout.names, columns, partial(_line_text, line))
+                yield Batch(self.names, columns, partial(_line_text, line))
                 line += len(columns[0])
             else:
                 return
         data = rows.data_rows(self._records(), replace(self.layout, first_line=line), self.context)
-        yield from rows.batches(data, self.layout.names, self.context)
+        yield from rows.batches(data, self.names, self.context)
 
     def _regular_sample(self) -> list[list[str]] | None:
         """The sample's rows of data, if pyarrow would split them as they were split here."""
@@ -75,7 +78,7 @@ class DelimitedText:
 
     def whole(self) -> Batch:
         if len(self.source.sample) >= FAST_FROM_BYTES and (columns := self._fast_columns()):
-            return Batch(self.layout.names, columns, self._place)
+            return Batch(self.names, columns, self._place)
         return rows.joined(list(self.batches()))
 
     def _place(self, row: int) -> str:
@@ -97,15 +100,17 @@ class DelimitedText:
             ) is not None:
                 whole_in_sample[at] = values.dtype.kind == "i"
         for _ in range(MAX_ATTEMPTS):
+            numeric, whole = set(whole_in_sample), {at for at, is_whole in whole_in_sample.items() if is_whole}
             try:
-                columns = parse_columns(self.source, self.encoding, self.separator, layout, set(whole_in_sample))
+                columns, doubtful = parse_columns(self.source, self.encoding, self.separator, layout, numeric, whole)
             except (pa.ArrowInvalid, UnicodeError) as error:
                 # Text turned up below the sample, in a column of numbers.
                 failed = re.match(r"In CSV column #(\d+)", str(error))
                 if not failed or whole_in_sample.pop(int(failed[1]), None) is None:
                     return None
                 continue
-            doubtful = [at for at, whole in whole_in_sample.items() if whole and not self._narrow(columns, at)]
+            doubtful |= {at for at in whole if not self._narrow(columns, at)}
+            doubtful |= {at for at in numeric if columns[at].dtype.kind == "f" and _may_be_codes(columns[at])}
             if not doubtful:
                 return columns if self._is_all_data(columns) else None
             for at in doubtful:
@@ -148,13 +153,17 @@ class DelimitedText:
 
 
 def _mere_numbers(cells: list[str]) -> np.ndarray | None:
-    """The cells' values, unless they may hold thousands marks, months, or codes with leading zeros."""
-    texts = pa.array(cells, pa.string())
-    if not cells or re.search(r",0\d", ",".join(["", *cells])) or (values := plain_numbers(texts)) is None:
+    """The cells' values, unless they may hold thousands marks, months or codes, or spell one number in two ways."""
+    texts, distinct = pa.array(cells, pa.string()), set(cells)
+    if not cells or any(map(re.compile(ODD_WHOLE_NUMBER).match, distinct)) or (values := plain_numbers(texts)) is None:
         return None
-    if values.dtype.kind == "f" and (may_hold_thousands(texts) or may_be_months(texts)):
+    if values.dtype.kind == "f" and (may_hold_thousands(texts) or may_be_months(texts) or _may_be_codes(values)):
         return None
-    return values
+    return values if len(set(values.tolist())) == len(distinct) else None
+
+
+def _may_be_codes(values: np.ndarray) -> bool:
+    return may_hide_codes(values) and bool((np.floor(values) < values).any())
 
 
 def _line_text(first_line: int, row: int) -> str:

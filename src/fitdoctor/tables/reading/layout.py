@@ -1,11 +1,12 @@
 """Where the table starts among a file's first rows, and what its columns are called."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from fitdoctor.errors import InputError
+from fitdoctor.interface import on_command_line, option
 from fitdoctor.tables.reading.cells import PLACEHOLDERS, any_number, is_value
 from fitdoctor.tables.reading.context import Context, quoted
 from fitdoctor.tables.reading.limits import check_columns
@@ -24,12 +25,20 @@ class Layout:
     first_line: int
     widths: set[int]  # How many cells a sound line has.
     skipped_cells: int = 0  # 1 where rows start with R's row names.
+    header_line: int = 1
 
 
-def unique_names(names: Iterable[str], context: Context) -> list[str]:
-    """Blank names become the column's number, and repeats get a suffix."""
-    given = [" ".join(name.splitlines()).strip() for name in names]
-    _note_repeats([name for name, count in Counter(given).items() if name and count > 1], context)
+def as_typed(names: list[str], cells: Sequence[object]) -> list[str]:
+    """The names with the blanks that the header's cells have around them."""
+    typed = [*map(str, cells), *names[len(cells) :]]
+    return [text if name and text.strip() == name else name for name, text in zip(names, typed, strict=False)]
+
+
+def unique_names(names: Sequence[str], context: Context) -> list[str]:
+    """Names are stripped. Blank names become the column's number, and repeats get a suffix."""
+    given = [_known_name(name, context) for name in names]
+    repeated = [name for name, count in Counter(given).items() if name and count > 1]
+    _note_repeats(repeated, context)
     taken, seen, suffixes = set(given), set(), Counter[str]()
     unique, renamed = [], []
     for position, name in enumerate(given):
@@ -47,13 +56,33 @@ def unique_names(names: Iterable[str], context: Context) -> list[str]:
     if renamed:
         message = f"Columns with a blank or repeated name are called {listed([quoted(name) for name in renamed])}."
         context.report("renamed_columns", message, renamed)
+    spellings, counts = Counter(names), Counter(given)
+    alike = {typed: new for typed, name, new in zip(names, given, unique, strict=True) if name and counts[name] > 1}
+    if told_apart := {typed: new for typed, new in alike.items() if spellings[typed] == 1}:
+        context.habits["typed_names"] = told_apart
     return unique
+
+
+def _stripped(name: str) -> str:
+    return " ".join(name.splitlines()).strip()
+
+
+def _known_name(typed: str, context: Context) -> str:
+    """Where only blanks told a model's columns apart, they must do so again, since the order may have changed."""
+    known = context.fallback.get("typed_names", {})
+    if typed in known or typed in context.expected:
+        return known.get(typed, typed)
+    name = _stripped(typed)
+    if alike := [each for each in known if _stripped(each) == name and known[each] in context.expected]:
+        raise InputError(f"Column {typed!r} is named almost as {alike[0]!r} was in training. Spell it as it was there.")
+    return name
 
 
 def _note_repeats(repeated: list[str], context: Context) -> None:
     """A model cannot choose between two columns of one name, unless its training file had both."""
     for name in repeated:
         known = name in context.fallback.get("repeated_names", ()) or f"{name}_2" in context.expected
+        known = known and name not in context.fallback.get("typed_names", {})
         if name in context.expected and not known:
             raise InputError(f"Two columns are named {name!r}. Rename the one that the model should not read.")
     if repeated:
@@ -151,11 +180,15 @@ def _has_header(line: int, row: list[str], body: _Body, context: Context) -> boo
         doubtful = 2 * recurring > len(row) or marks_gaps
         found = context.fallback.get("header", not doubtful)
     if doubtful and found:
-        context.report("header", f"Line {line} was taken as the column names. If it is data, give --header no.")
+        context.report("header", f"Line {line} was taken as the column names. If it is data, give {_header(False)}.")
     elif not found:
-        message = f"Line {line} looks like data, so columns go by number from 0. If it holds names, give --header yes."
-        context.report("header", message)
+        message = f"Line {line} looks like data, so columns go by number from 0. If it holds names, give "
+        context.report("header", f"{message}{_header(True)}.")
     return found
+
+
+def _header(is_there: bool) -> str:
+    return option("header", ("yes" if is_there else "no") if on_command_line() else is_there)
 
 
 def _starts_with_row_names(header: list[str], rows: list[list[str]], context: Context, labels_quoted: bool) -> bool:
@@ -208,7 +241,7 @@ def find_layout(sample: list[Record], context: Context, first_cells_quoted: bool
     first_line = next((later for later, _ in sample if later > line), line + "".join(top).count("\n") + 1)
     if data and _starts_with_row_names(top, data, context, first_cells_quoted):
         context.report("row_names", "The header is one name short, as R writes it: the row names were left out.")
-        return Layout(top, top, first_line, {len(top) + 1}, skipped_cells=1)
+        return Layout(top, top, first_line, {len(top) + 1}, skipped_cells=1, header_line=line)
     if _starts_with_units(data, body, context):
         context.habits["units_row"] = data[0]
         context.report("skipped_rows", f"Skipped line {below[0][0]}, which holds units or a second row of names.")
@@ -216,7 +249,9 @@ def find_layout(sample: list[Record], context: Context, first_cells_quoted: bool
     # A separator may end the header only, or the rows only.
     names = top[: body.width] if not any(top[body.width :]) else top
     trailing = all(not any(row[len(names) :]) for row in data if len(row) == body.width) and body.width > len(names)
-    return Layout(top, names, first_line, {len(names), len(top), body.width if trailing else len(top)})
+    return Layout(
+        top, names, first_line, {len(names), len(top), body.width if trailing else len(top)}, header_line=line
+    )
 
 
 def _starts_with_units(data: list[list[str]], body: _Body, context: Context) -> bool:

@@ -9,8 +9,6 @@ import pyarrow.compute as pc
 
 from fitdoctor.tables.reading.context import Cells
 
-# From here on, a float cannot tell neighbouring integers apart.
-EXACT_INTEGERS = 2**53
 _FITS_THOUSANDS = r"^[-+]?(?:[1-9]\d{0,2}\.\d{3}|\d{1,3})$"
 _MONTH_AND_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d")
 
@@ -63,21 +61,12 @@ def may_be_months(texts: Cells) -> bool:
     return bool(pc.all(pc.match_substring_regex(texts, f"^{_MONTH_AND_YEAR.pattern}$")).as_py())
 
 
-def merged_codes(texts: Cells) -> tuple[str, str] | None:
-    """Two cells, such as 01 and 1, that only leading zeros tell apart."""
-    digits = texts.filter(pc.ascii_is_decimal(texts))
-    if not pc.any(pc.and_(pc.starts_with(digits, "0"), pc.not_equal(digits, "0"))).as_py():
+def plain_dates(texts: Cells) -> tuple[np.ndarray, list[str]] | None:
+    """The cells as dates, in UTC if they state offsets, and a cell for each offset. None unless all follow ISO 8601."""
+    if (dates := _cast(texts, pa.timestamp("us"))) is not None:
+        return dates.to_numpy(zero_copy_only=False), texts.drop_null()[:1].to_pylist()
+    if (dates := _cast(texts, pa.timestamp("us", "UTC"))) is None:
         return None
-    spellings: dict[str, str] = {}
-    for text in digits.unique().to_pylist():
-        if (other := spellings.setdefault(text.lstrip("0"), text)) != text:
-            return other, text
-    return None
-
-
-def plain_dates(texts: Cells) -> np.ndarray | None:
-    """The cells as dates, or None unless all follow ISO 8601."""
-    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        if (dates := _cast(texts, kind)) is not None:
-            return dates.to_numpy(zero_copy_only=False)
-    return None
+    offsets = pc.replace_substring_regex(texts, r"^.*(Z|[-+][\d:]+)$", r"\1")
+    examples = [texts[pc.index(offsets, offset).as_py()].as_py() for offset in offsets.unique().drop_null()]
+    return dates.to_numpy(zero_copy_only=False), examples

@@ -65,6 +65,8 @@ def _without_asides(
     one_column = layout.skipped_cells + len(layout.names) == 1
 
     def data_among(last_rows: list[Record], keep_doubtful: bool) -> Iterator[Record]:
+        while last_rows and not last_rows[-1][1]:
+            last_rows.pop()
         for line, row in last_rows:
             if (keep_doubtful and (any(row) or one_column)) or (len(row) in layout.widths and not _is_aside(row)):
                 yield line, row
@@ -74,7 +76,9 @@ def _without_asides(
     # What a blank row or a lone cell is depends on what follows it.
     waiting: list[Record] = []
     for line, row in records:
-        if line < layout.first_line or not row or (row == [""] and not one_column):
+        # In a table of one column, an empty line above further rows is a row whose cell is missing.
+        is_gap = one_column and (bool(row) or context.predicting)
+        if line < layout.first_line or (row in ([], [""]) and not is_gap):
             continue
         if row == layout.header:
             yield from data_among(waiting, keep_doubtful=False)

@@ -8,6 +8,7 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from fitdoctor.errors import InputError
+from fitdoctor.interface import option
 from fitdoctor.tables.reading import limits
 
 SAMPLE_BYTES = 2**22
@@ -62,13 +63,15 @@ class Source:
                         yield line
                     line = text.readline(limits.MAX_LINE_LENGTH)
             except LookupError as error:
-                raise InputError(f"--encoding {encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from error
+                raise InputError(f"{option('encoding', encoding)} is unknown. Try utf-8, utf-16 or cp1252.") from error
             except UnicodeError as error:
                 raise InputError(
-                    f"{self.path} is not {encoding} text throughout. Name its encoding, as in --encoding cp1252."
+                    f"{self.path} is not {encoding} text throughout. "
+                    f"Name its encoding, as in {option('encoding', 'cp1252')}."
                 ) from error
 
     def _not_text(self) -> InputError:
         return InputError(
-            f"{self.path} is not a text file, a workbook or Parquet. Save it as CSV, or name its --encoding."
+            f"{self.path} is not a text file, a workbook or Parquet. "
+            f"Save it as CSV, or name its encoding with {option('encoding')}."
         )

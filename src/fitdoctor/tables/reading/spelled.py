@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -11,28 +10,19 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from fitdoctor.errors import InputError
+from fitdoctor.interface import option
 from fitdoctor.tables.reading import cells as cell
-from fitdoctor.tables.reading import dates
-from fitdoctor.tables.reading.context import CHOICES, Cells, Context, quoted
-from fitdoctor.tables.reading.plain import EXACT_INTEGERS
+from fitdoctor.tables.reading import dates, durations
+from fitdoctor.tables.reading.clocks import on_their_clock
+from fitdoctor.tables.reading.codes import EXACT_INTEGERS, FEW_LEVELS
+from fitdoctor.tables.reading.context import CHOICES, Column, Context, quoted
 from fitdoctor.text import listed
 
 DTYPES = {"number": "float64", "date": "datetime64[us]", "time": "timedelta64[us]"}
 # Up to this share of words among values are slips. More make a column of codes.
 STRAY_SHARE = 0.1
 FEW_WORDS = 5
-FEW_LEVELS = 25
 _CODE = re.compile(r"[A-Za-z][A-Za-z./ -]*\d[\d.]*|\d+[A-Za-z]")
-
-
-@dataclass
-class Column:
-    name: str
-    texts: Cells  # Stripped, with null for missing.
-    place: Callable[[int], str]
-
-    def cite(self, text: str) -> str:
-        return f"Column {self.name!r} holds {quoted(text)} on {self.place(pc.index(self.texts, text).as_py())}"
 
 
 class Spelled:
@@ -68,7 +58,7 @@ class Spelled:
             return {text: value for text in self.counts if (value := parse(text, *choice)) is not None}
 
         if kind == "time":
-            return {"": read(dates.time_of_day)}
+            return {"": read(durations.duration)}
         if kind == "date":
             return {order: read(dates.date, order) for order in CHOICES["dates"]}
         return {decimal: read(cell.quantity, decimal, self.suffix) for decimal in CHOICES["decimal"]}
@@ -91,7 +81,9 @@ class Spelled:
         if not slips and self.explained >= stray_cells:
             name, examples = self.column.name, listed([quoted(text) for text in self.strays[:3]])
             message = f"{name!r} is read as categories: beside {self.kind}s it holds {examples}. If those mean "
-            self.context.report("mixed_column", message + "no value, name them with --missing.", [name])
+            self.context.report(
+                "mixed_column", message + f"no value, give {option('missing', self.strays[:3])}.", [name]
+            )
         return slips
 
     def refuse_strays(self) -> None:
@@ -100,7 +92,7 @@ class Spelled:
             others = f" (nor {listed([quoted(text) for text in self.strays[1:4]])})" if self.strays[1:] else ""
             raise InputError(
                 f"{self.column.cite(text)}, which is not a {self.kind} like the rest{others}. "
-                f"Mend the cell, or give --missing={quoted(text)} if it means no value."
+                f"Mend the cell, or give {option('missing', [text])} if it means no value."
             )
 
     def witness(self) -> None:
@@ -116,7 +108,7 @@ class Spelled:
             return self.readings[choice]
         text = doubtful[0]
         meanings = [str(each.get(text)).removesuffix(".0").removesuffix(" 00:00:00") for each in (first, *others)]
-        options = [f"--{self.option} {choice if self.kind == 'date' else repr(choice)}" for choice in self.readings]
+        options = [option(self.option, choice) for choice in self.readings]
         raise InputError(
             f"{self.column.cite(text)}, which may be {' or '.join(meanings)}. Give {' or '.join(options)}."
         )
@@ -130,7 +122,7 @@ class Spelled:
             return "."
         return "." if points and self.context.form in (",", " ", "parquet") else None
 
-    def converted(self) -> np.ndarray:
+    def converted(self) -> Any:
         reading = self._chosen()
         texts, name = self.column.texts, self.column.name
         if self.placeholders:
@@ -140,8 +132,17 @@ class Spelled:
             self._account_for_unit(reading)
         elif self.kind == "date":
             reading = self._in_their_century(reading)
+        else:
+            reading = self._in_their_unit(reading)
         distinct = pc.cast(list(reading), texts.type) if reading else texts[:0]
         positions = pc.index_in(texts, distinct).fill_null(len(reading)).to_numpy()
+        if self.kind == "date":
+            in_utc = [date.replace(tzinfo=None) - (date.utcoffset() or timedelta()) for date in reading.values()]
+            moments = pd.Series([*in_utc, None], dtype=DTYPES["date"]).to_numpy()[positions]
+            examples: dict[timedelta | None, str] = {}
+            for text, date in reading.items():
+                examples.setdefault(date.utcoffset(), text)
+            return on_their_clock(moments, examples.values(), self.column, self.context)
         values = pd.Series([*reading.values(), None], dtype=DTYPES[self.kind]).to_numpy()[positions]
         if self.kind == "number" and ((np.floor(values) == values) & (np.abs(values) < EXACT_INTEGERS)).all():
             return values if self._has_decimal_mark() else values.astype(np.int64)
@@ -181,10 +182,35 @@ class Spelled:
             middle = self.context.middle_years.setdefault(name, middle)
         order = next(order for order, each in self.readings.items() if each is reading)
         moved = {text: dates.date(text, order, middle) or date for text, date in short.items()}
-        first, last = min(moved.values()).year, max(moved.values()).year
+        first, last = min(date.year for date in moved.values()), max(date.year for date in moved.values())
         years = str(first) if first == last else f"{first} to {last}"
         self.context.report("dates", f"In {name!r}, two-digit years were read as {years}.", [name])
         return reading | moved
+
+    def _in_their_unit(self, reading: dict[str, timedelta]) -> dict[str, timedelta]:
+        """Cells such as 32:15 are read as the column shows, or else as in training and earlier batches, or as hours."""
+        name, context = self.column.name, self.context
+
+        def earlier(habit: str) -> Any:
+            return context.habits.get(habit, {}).get(name) or context.fallback.get(habit, {}).get(name)
+
+        short = {text: time for text, time in reading.items() if durations.is_short(text)}
+        span = durations.hours_spanned([time for text, time in reading.items() if text not in short])
+        if span := [*span, *(earlier("hours_spanned") or ())]:
+            span = context.habits.setdefault("hours_spanned", {})[name] = [min(span), max(span)]
+        if not short:
+            return reading
+        shown, known = durations.short_form(short, span), earlier("short_times")
+        text = max(short, key=short.__getitem__)
+        if (shown, known) == (durations.MINUTES, durations.HOURS):
+            raise InputError(
+                f"{self.column.cite(text)}, which is minutes and seconds, but such cells were read as hours and "
+                "minutes in training or in earlier rows. Write them all as h:mm:ss."
+            )
+        form = context.habits.setdefault("short_times", {})[name] = known or shown or durations.HOURS
+        if not known and (form == durations.MINUTES or short[text] > timedelta(days=1)):
+            context.report("durations", f"In {name!r}, cells such as {quoted(text)} were read as {form}.", [name])
+        return reading | {text: durations.duration(text, form) or timedelta() for text in short}
 
     def _has_decimal_mark(self) -> bool:
         return any(re.search(r"[.,](\d{1,2}|\d{4,})(?![\d.,])", text) for text in self.values)
