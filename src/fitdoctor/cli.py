@@ -1,9 +1,10 @@
 """The command line. It imports the rest only once a command runs, so that --help is quick."""
 
 import atexit
+import errno
 import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,6 +13,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from fitdoctor.errors import InputError
 from fitdoctor.interface import command_line
+from fitdoctor.process import chatter_to_stderr, fit_address_limit, out_of_memory, whole_output
 from fitdoctor.text import printable
 
 DEFAULT_FOLDER = Path("fitdoctor-run")
@@ -22,7 +24,8 @@ _arguments: list[str] = []
 app = App(
     name="fitdoctor",
     help="Says whether a model underfits or overfits, and how low its error could go.",
-    default_parameter=Parameter(negative=()),
+    # A column may be named [mm], which is no JSON.
+    default_parameter=Parameter(negative=(), json_list=False),
     result_action="return_value",
 )
 
@@ -47,6 +50,17 @@ class Reading:
 def _reading_options(reading: Reading | None) -> dict[str, Any]:
     given = {name: value for name, value in asdict(reading or Reading()).items() if value is not None}
     return given | ({"header": given["header"] == "yes"} if "header" in given else {})
+
+
+def _print_result(command: Callable[..., str], /, *arguments: Any, **options: Any) -> None:
+    """Standard output gets the command's text and nothing else, with any control characters spelled out."""
+    with chatter_to_stderr():
+        text = command(*arguments, **options)
+    print("\n".join(map(printable, text.split("\n"))), end="")
+
+
+def _tell(message: str) -> None:
+    print(f"fitdoctor: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
 
 
 @app.command
@@ -116,7 +130,8 @@ def diagnose(
     """
     from fitdoctor.workflow.commands import diagnose_file
 
-    text = diagnose_file(
+    _print_result(
+        diagnose_file,
         table,
         target,
         _reading_options(reading),
@@ -138,7 +153,6 @@ def diagnose(
         time_budget=time_budget,
         cluster=cluster,
     )
-    print(text, end="")
 
 
 @app.command
@@ -156,7 +170,7 @@ def finalize(folder: Path, /, *, smallest: bool = False, json: bool = False) -> 
     """
     from fitdoctor.workflow.commands import finalize_folder
 
-    print(finalize_folder(folder, smallest, json), end="")
+    _print_result(finalize_folder, folder, smallest, json)
 
 
 @app.command
@@ -175,7 +189,7 @@ def predict(model: Path, table: Path, /, *, out: Path | None = None, reading: Re
     from fitdoctor.workflow.predicting import predict_file
 
     for note in predict_file(model, table, out, _reading_options(reading)):
-        print(f"fitdoctor: {note}", file=sys.stderr)
+        _tell(note)
 
 
 @app.command
@@ -191,24 +205,28 @@ def demo(*, out: Path = DEFAULT_FOLDER, json: bool = False) -> None:
     """
     from fitdoctor.workflow.commands import DEMO_TARGET, diagnose_file
 
-    print(diagnose_file(None, DEMO_TARGET, {}, out, json, list(_arguments)), end="")
+    _print_result(diagnose_file, None, DEMO_TARGET, {}, out, json, list(_arguments))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)  # a last search for garbage among the libraries' objects would take half a second
-    # A terminal that lacks a character of the user's text should still get the rest.
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
     _arguments[:] = sys.argv[1:] if arguments is None else arguments
     try:
-        with command_line():
+        with command_line(), whole_output():
+            fit_address_limit()
             app(_arguments, exit_on_error=False, print_error=False)
     except (InputError, CycloptsError) as error:
-        print(f"fitdoctor: {printable(' '.join(str(error).splitlines()))}", file=sys.stderr)
+        _tell(str(error))
         return 2
     except MemoryError:
-        print("fitdoctor: There is not enough memory for this table. Use fewer rows or columns.", file=sys.stderr)
+        _tell(out_of_memory())
+        return 2
+    except BrokenPipeError:  # the reader, such as head, has all that it wants
+        return 0
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO):
+            raise
+        _tell(f"Cannot write {error.filename or 'the output'}: {error.strerror}. Make room, or choose another place.")
         return 2
     except KeyboardInterrupt:
         return 130

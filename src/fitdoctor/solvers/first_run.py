@@ -4,7 +4,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 from numba.core import event
@@ -25,26 +25,41 @@ def compile_later_kernels() -> None:
     lasso(TrainingSet.whole(x, y, 1), 1, np.array([0.1]), 1.0, True)
 
 
+def _has_kernels(cache: Path) -> bool:
+    """Whether the cache holds any that were compiled since this package was installed."""
+    installed = max(file.stat().st_mtime for file in Path(__file__).parent.glob("*.py"))
+    return any(index.stat().st_mtime >= installed for index in cache.glob("*.nbi"))
+
+
 class _FirstCompile(event.Listener):
     def __init__(self, with_helper: bool) -> None:
         self.with_helper, self.seen = with_helper, False
         self.helper: subprocess.Popen[bytes] | None = None
 
-    def on_start(self, _: Any) -> None:
-        if not self.seen:
-            self.seen = True
-            print("fitdoctor: Compiling for this machine, once. That can take half a minute.", file=sys.stderr)
+    def on_start(self, compiling: event.Event) -> None:
+        kernel = compiling.data["dispatcher"]
+        if self.seen or not kernel.py_func.__module__.startswith("fitdoctor."):  # a user's model may use numba too
+            return
+        self.seen = True
+        if (cache := kernel.stats.cache_path) is None:
+            _tell("Compiling, as every run must until NUMBA_CACHE_DIR names a writable folder.")
+        elif not _has_kernels(Path(cache)):
+            _tell("Compiling for this machine, once for each kind of model. That can take half a minute.")
             # numba compiles one function at a time, so only another process can help.
             if self.with_helper:
                 self.helper = subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL)
 
-    def on_end(self, _: Any) -> None:
+    def on_end(self, _: event.Event) -> None:
         pass
+
+
+def _tell(message: str) -> None:
+    print(f"fitdoctor: {message}", file=sys.stderr)
 
 
 @contextmanager
 def minding_first_run(with_helper: bool) -> Iterator[None]:
-    """Acts when the first kernel turns out not to be in the cache."""
+    """Acts when a kernel must be compiled and the cache is empty. Later kinds of model compile in silence."""
     listener = _FirstCompile(with_helper)
     try:
         with event.install_listener("numba:compile", listener):

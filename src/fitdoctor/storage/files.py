@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,23 +13,28 @@ from fitdoctor.errors import InputError
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that takes the path's place once it is whole."""
+    """A file that takes the path's place once it is whole. A link is written through, and permissions are kept."""
     path = Path(path)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
         if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
             with path.open("wb") as file:
                 yield file
             return
-        path.parent.mkdir(parents=True, exist_ok=True)
+        real = Path(os.path.realpath(path))
+        draft = real.with_name(f".{real.name}.{os.getpid()}.draft")
+        real.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:
+                if real.exists():
+                    shutil.copymode(real, draft)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
+            draft.replace(real)
         finally:
             draft.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Make room, or choose another place.") from error
 

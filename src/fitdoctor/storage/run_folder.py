@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,22 @@ from fitdoctor.errors import InputError
 from fitdoctor.storage.files import json_text, refuse_to_overwrite, write_files
 
 FORMAT = 1
+DAMAGED = "is damaged, or was edited. Restore it, or diagnose again into another folder."
+
+
+def _checksum(data: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+
+def _with_checksum(contents: dict[str, Any]) -> dict[str, Any]:
+    data = json.loads(json.dumps({"format": FORMAT} | contents))  # as it will be read, with every key as text
+    return data | {"checksum": _checksum(data)}
+
+
+def _typed_out(command: list[str]) -> str:
+    """Some folders record their own place only in the command that wrote them."""
+    words = [part for word in command for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    return words[words.index("--out") + 1] if "--out" in words else "fitdoctor-run"
 
 
 @dataclass(frozen=True)
@@ -47,7 +65,7 @@ class RunFolder:
 
     def save(self, run: dict[str, Any], page: str) -> None:
         """`run` holds the diagnosis too, so finalizing reads one file, which is whole whenever a run was killed."""
-        text = json.dumps({"format": FORMAT} | run, allow_nan=False)
+        text = json.dumps(_with_checksum(run), allow_nan=False)
         write_files({self._run: text, self.diagnosis: json_text(run["diagnosis"]), self.report: page})
 
     def _read(self, path: Path, key: str) -> dict[str, Any]:
@@ -55,16 +73,35 @@ class RunFolder:
             data = json.loads(path.read_bytes())
             if data["format"] > FORMAT:
                 raise InputError(f"{path} was written by a newer fitdoctor. Upgrade to read it.")
-            data[key]
+            if key not in data or ("checksum" in data and data.pop("checksum") != _checksum(data)):
+                raise InputError(f"{path} {DAMAGED}")
         except InputError:
             raise
-        except OSError as error:
+        except (FileNotFoundError, NotADirectoryError) as error:
             raise InputError(
                 f"{self.path} holds no diagnosis to finalize. Run fitdoctor diagnose with this --out."
             ) from error
-        except (ValueError, LookupError, TypeError) as error:
-            raise InputError(f"{path} is damaged. Restore it, or diagnose again into another folder.") from error
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        except (ValueError, LookupError, TypeError, RecursionError) as error:
+            raise InputError(f"{path} {DAMAGED}") from error
         return data
+
+    @contextmanager
+    def refusing_damage(self) -> Iterator[None]:
+        """In a file that has no checksum, damage shows only as an error in using its contents."""
+        unchecked = [str(each) for each in (self._run, self._openings) if self._lacks_checksum(each)]
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+            if isinstance(error, InputError) or not unchecked:
+                raise
+            cause = f"{type(error).__name__}: {error}"
+            raise InputError(f"Cannot finalize ({cause}). Most likely {' or '.join(unchecked)} {DAMAGED}") from error
+
+    @staticmethod
+    def _lacks_checksum(path: Path) -> bool:
+        return path.is_file() and b'"checksum"' not in path.read_bytes()[-200:]
 
     def run(self) -> dict[str, Any]:
         return self._read(self._run, "recipe")
@@ -73,7 +110,15 @@ class RunFolder:
         return self._read(self._openings, "openings")["openings"] if self._openings.exists() else []
 
     def record_openings(self, openings: list[dict[str, Any]]) -> None:
-        write_files({self._openings: json_text({"format": FORMAT, "openings": openings})})
+        write_files({self._openings: json_text(_with_checksum({"openings": openings}))})
+
+    def moved_along(self, place: str, run: dict[str, Any]) -> Path:
+        """Where something that lay at `place` during the diagnosis is now, if it has moved with this folder."""
+        source = run["source"]
+        origin = source.get("out") or Path(source["folder"], _typed_out(run["command"]))
+        if Path(place).anchor != Path(origin).anchor:  # on another drive
+            return Path(place)
+        return Path(os.path.normpath(self.path.resolve() / os.path.relpath(place, origin)))
 
     def holds_model(self, digest: str | None) -> bool:
         return self.model.is_file() and hashlib.sha256(self.model.read_bytes()).hexdigest() == digest

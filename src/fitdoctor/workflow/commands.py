@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +22,6 @@ from fitdoctor.storage.run_folder import RunFolder
 from fitdoctor.sweep.cluster import connected
 from fitdoctor.tables.dataset import column_position
 from fitdoctor.tables.read import read_spellings, read_table
-from fitdoctor.text import printable
 from fitdoctor.workflow.diagnosis import diagnose
 from fitdoctor.workflow.examination import own_contender
 from fitdoctor.workflow.finalizing import Finalizer
@@ -99,17 +99,43 @@ def diagnose_file(
     with nullcontext() if cluster is None else connected(cluster), minding_first_run(options.get("n_jobs") != 1):
         result = diagnose(*_read(source), **options)
     source |= {"path": path and str(path.resolve()), "model": options.get("model"), "folder": str(Path.cwd())}
+    source["out"] = str(out.resolve())
     run = {"source": source, "recipe": result.recipe, "diagnosis": result.to_dict(), "command": command}
     folder.save(run, _page(run))
-    return json_text(result.to_dict()) if as_json else f"{result}\nReport: {printable(str(folder.report))}\n"
+    return json_text(result.to_dict()) if as_json else f"{result}\nReport: {folder.report}\n"
+
+
+def _found_again(folder: RunFolder, run: dict[str, Any]) -> dict[str, Any]:
+    """The run's source, with the table and the working folder where they are today."""
+    source = run["source"]
+    table = source["path"]
+    if table is not None:
+        places = [folder.moved_along(table, run), Path(table), Path(Path(table).name).absolute()]
+        present = [str(place) for place in places if place.is_file()]
+        if not present:
+            raise InputError(f"The table is no longer at {table}. Put it back, or into the working folder.")
+        table = next((place for place in present if _file_digest(place) == source["digest"]), None)
+        if table is None:
+            raise InputError(f"{present[0]} has changed since its diagnosis. Restore it, or diagnose it again.")
+    homes = [folder.moved_along(source["folder"], run), Path(source["folder"])]
+    if table == source["path"]:
+        homes.reverse()
+    module = re.split("[.:]", source["model"] or "")[0]
+    home = next((each for each in homes if (each / module).is_dir() or (each / f"{module}.py").is_file()), Path.cwd())
+    return source | {"path": table, "folder": str(home)}
 
 
 def finalize_folder(out: Path, smallest: bool, as_json: bool) -> str:
     folder = RunFolder(out)
     run, openings = folder.run(), folder.openings()
-    source, record = run["source"], run["diagnosis"]
-    if _file_digest(source["path"]) != source["digest"]:
-        raise InputError(f"{source['path']} has changed since its diagnosis. Restore it, or diagnose it again.")
+    with folder.refusing_damage(), minding_first_run(with_helper=False):
+        return _finalize(folder, run, openings, smallest, as_json)
+
+
+def _finalize(
+    folder: RunFolder, run: dict[str, Any], openings: list[dict[str, Any]], smallest: bool, as_json: bool
+) -> str:
+    source, record = _found_again(folder, run), run["diagnosis"]
     X, y = _read(source)
     job = Finalizer(X, y, record, run["recipe"], smallest)
     if job.option["model"] is None:
@@ -144,8 +170,4 @@ def finalize_folder(out: Path, smallest: bool, as_json: bool) -> str:
         opening["model_digest"] = hashlib.sha256(contents).hexdigest()
         folder.record_openings(openings)
     write_files({folder.report: _page(run, opening["result"])})
-    return (
-        json_text(opening["result"])
-        if as_json
-        else "\n".join([final_summary(opening["result"]), *map(printable, notes), ""])
-    )
+    return json_text(opening["result"]) if as_json else "\n".join([final_summary(opening["result"]), *notes, ""])
