@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from itertools import chain, repeat
 from typing import ClassVar
 
 import numpy as np
@@ -17,6 +18,8 @@ from sklearn.linear_model import LinearRegression
 
 import fitdoctor as fd
 from fitdoctor.cli import main
+from fitdoctor.tables.dataset import make_dataset
+from fitdoctor.workflow.effort import Budget, effort_for
 from tests.data import linear_table, parabola
 
 
@@ -38,6 +41,14 @@ def test_a_slow_model_is_fitted_only_as_often_as_the_budget_allows(monkeypatch):
     diagnosis = fd.diagnose(*parabola(), Slow(), time_budget=1200, n_jobs=1)
     assert 10 <= len(Slow.fits) <= 20
     assert diagnosis.verdict == "underfit" and "2 of 5 folds" in messages(diagnosis)["time_budget"]
+
+
+@pytest.mark.parametrize("ticks", [[0, 0, 0, 0], [0, 0, 0, 1], [0, 1, 1, 1]])
+def test_a_fit_that_ends_within_a_tick_of_the_clock_is_affordable(monkeypatch, ticks):
+    readings = chain([0], ticks[:2], ticks[1:2], ticks[2:], repeat(ticks[-1]))
+    monkeypatch.setattr("fitdoctor.workflow.effort.now", lambda: 0.0156 * next(readings))
+    effort = effort_for(make_dataset(*parabola(3000), "regression"), LinearRegression(), Budget(60))
+    assert (effort.rows, effort.folds) == (3000, 5)
 
 
 def test_a_budget_that_is_already_spent_still_gives_an_answer_and_a_page():

@@ -4,12 +4,18 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.metaestimators import available_if
 
+from fitdoctor.errors import InputError
+from fitdoctor.models.inner_groups import splitting_by
+from fitdoctor.models.known_settings import WHILE_FITTING
+from fitdoctor.models.parts import contents, is_estimator
+from fitdoctor.models.selectors import positional_setting
 from fitdoctor.plan import Plan, Split
 from fitdoctor.sweep import NOT_CONVERGED, Block, Fits, Request, Settings
 from fitdoctor.tables.dataset import Dataset
@@ -20,16 +26,27 @@ PROBE_ROWS = 300
 
 
 def configured(model: Any, settings: Settings, seed: int | None = None) -> Any:
-    """A fresh copy with the settings. Seeds that the user left open are fixed, so that runs repeat."""
+    """A fresh copy with the settings. With a seed it is ready to fit: it repeats, takes one core and writes no file."""
     model = clone(model)
     if settings:
         model.set_params(**clone(settings, safe=False))
-    if seed is not None:
-        params = model.get_params()
-        open_seeds = [name for name, value in params.items() if name.endswith("random_state") and value is None]
-        if open_seeds:
-            model.set_params(**dict.fromkeys(open_seeds, seed))
+    for part in () if seed is None else list(contents(model)):
+        if is_estimator(part):
+            _make_ready(part, seed)
+        elif hasattr(part, "split") and getattr(part, "shuffle", True) and getattr(part, "random_state", 0) is None:
+            part.random_state = seed
     return model
+
+
+def _make_ready(part: Any, seed: int | None) -> None:
+    given = part.get_params(deep=False)
+    changes: Settings = {name: seed for name, value in given.items() if name.endswith("random_state") and value is None}
+    for setting, value in WHILE_FITTING:
+        name = setting.name_in(given)
+        if setting.applies_to(part) and setting.meaning(given.get(name)) in (None, np.inf):
+            changes[name] = value
+    if changes:
+        part.set_params(**changes)
 
 
 def cell_seed(seed: int, split: int) -> int:
@@ -65,17 +82,26 @@ class CodedLabels(ClassifierMixin, BaseEstimator):
         return self.estimator_.decision_function(X)
 
 
-def fit_to_target(model: Any, X: Any, target: Target, rows: np.ndarray) -> Any:
-    """The model, fitted. One that rejects the labels, or a gap among them, and takes codes comes back wrapped."""
+def fit_to_target(model: Any, X: Any, target: Target, rows: np.ndarray, groups: np.ndarray | None = None) -> Any:
+    """The model, fitted. One that rejects the labels, or a gap among them, and takes codes comes back wrapped.
+
+    `groups`, like the target, covers the whole table. It goes to any splitter in the model that takes groups.
+    """
     labels = target.labels(rows)
-    try:
-        model.fit(X, labels)
-    except (ValueError, TypeError):
-        if target.classes is not None and set(labels) != set(range(len(set(labels)))):
-            with suppress(Exception):  # then the labels were not the cause, and the first error says what is
-                return CodedLabels(model).fit(X, labels)
-        raise
+    with splitting_by(None if groups is None else groups[rows], model):
+        try:
+            model.fit(X, labels)
+        except (ValueError, TypeError):
+            if target.classes is not None and set(labels) != set(range(len(set(labels)))):
+                with suppress(Exception):  # then the labels were not the cause, and the first error says what is
+                    return CodedLabels(model).fit(X, labels)
+            raise
     return model
+
+
+def _kind(settings: Settings) -> str:
+    """Candidates that differ only in numbers take the same kinds of columns."""
+    return repr({name: value for name, value in settings.items() if not isinstance(value, Real)})
 
 
 class ForeignFamily:
@@ -84,29 +110,57 @@ class ForeignFamily:
     def __init__(self, model: Any, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> None:
         self.model, self.candidates, self.dataset, self.seed = model, candidates, dataset, seed
         self.y, self.classes = dataset.target.values, dataset.target.classes
-        self.encoded = self._needs_encoding()
+        self._kinds = [_kind(settings) for settings in candidates]
+        self._failure_if_encoded: dict[int, str] = {}
+        self._encodes = {kind: self._needs_encoding(kind) for kind in dict.fromkeys(self._kinds)}
+        self.encoded = any(self._encodes.values())
 
-    def _needs_encoding(self) -> bool:
-        """Whether the model rejects the user's table, and takes it once encoded."""
+    def _probe_rows(self) -> np.ndarray:
+        """A sample that holds every class, and a gap of each column that has one."""
         features = self.dataset.features
-        if self.dataset.is_plain_numbers:
-            return False
         rows = np.random.default_rng(0).permutation(len(self.y))[:PROBE_ROWS]
         gaps = (~np.isfinite(features.values[:, features.gappy + list(features.levels)])).argmax(axis=0)
         classes = rows[:0] if self.classes is None else np.unique(self.y, return_index=True)[1]
-        rows = np.unique(np.concatenate([rows, gaps, classes]).astype(int))
+        return np.unique(np.concatenate([rows, gaps, classes]).astype(int))
 
-        def works(encoded: bool) -> bool:
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    inputs = self._inputs(rows, encoded)
-                    model = configured(self.model, self.candidates[0], self.seed)
-                    fit_to_target(model, inputs(rows), self.dataset.target, rows).predict(inputs(rows))
-            except Exception:  # any kind of refusal
-                return False
-            return True
+    def _failure(self, candidate: int, rows: np.ndarray, encoded: bool) -> str | None:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                inputs = self._inputs(rows, encoded)
+                self._fitted(candidate, self.seed, inputs, rows).predict(inputs(rows[: PROBE_ROWS * 2]))
+        except Exception as error:  # any kind of refusal
+            return first_line(error)
+        return None
 
-        return not works(encoded=False) and works(encoded=True)
+    def _needs_encoding(self, kind: str) -> bool:
+        """Whether these candidates reject the user's table, and take it once encoded."""
+        if self.dataset.is_plain_numbers:
+            return False
+        sample, candidates = self._probe_rows(), [at for at, each in enumerate(self._kinds) if each == kind]
+        # A candidate that fails both ways settles nothing: its settings may be wrong, or call for more rows.
+        for rows in [sample] if len(sample) == len(self.y) else [sample, np.arange(len(self.y))]:
+            for candidate in candidates:
+                if (raw := self._failure(candidate, rows, encoded=False)) is None:
+                    return False
+                if (encoded := self._failure(candidate, rows, encoded=True)) is None:
+                    self._refuse_moving_columns(raw)
+                    return True
+                if encoded != raw and len(rows) == len(self.y):
+                    self._failure_if_encoded[candidate] = encoded
+        return False
+
+    def _refuse_moving_columns(self, failure: str) -> None:
+        features, names = self.dataset.features, self.dataset.names
+        in_place = self.dataset.encoder().sources(features)[: len(names)].tolist() == list(range(len(names)))
+        if not in_place and (setting := positional_setting(self.model, names)):
+            raise InputError(
+                f"The model rejects this table ({failure}), and encoding it would move the columns that its "
+                f"setting {setting!r} counts. Encode the categories yourself."
+            )
+
+    def _fitted(self, candidate: int, seed: int, inputs: Callable[[np.ndarray], Any], rows: np.ndarray) -> Any:
+        model = configured(self.model, self.candidates[candidate], seed)
+        return fit_to_target(model, inputs(rows), self.dataset.target, rows, self.dataset.structure.groups)
 
     def _inputs(self, train: np.ndarray, encoded: bool) -> Callable[[np.ndarray], Any]:
         if not encoded:
@@ -125,7 +179,9 @@ class ForeignFamily:
             try:
                 fits = self._fit_cell(position, split, block.candidates, caught)
             except Exception as error:  # one candidate's failure must not end the sweep
-                fits = Fits(position, block.candidates, failure=first_line(error))
+                other = self._failure_if_encoded.get(block.candidates[-1])
+                failure = first_line(error) + (f" (with the table encoded, {other})" if other else "")
+                fits = Fits(position, block.candidates, failure=failure)
             yield fits
 
     def _fit_cell(
@@ -135,9 +191,8 @@ class ForeignFamily:
         if self.classes is not None and np.ptp(self.y[train]) == 0:
             only = self.dataset.target.best_constant(train)
             return Fits(position, candidates, lambda rows: np.tile(only, (len(rows), len(candidates), 1)))
-        inputs = self._inputs(train, self.encoded)
-        model = configured(self.model, self.candidates[candidates[-1]], cell_seed(self.seed, position))
-        model = fit_to_target(model, inputs(train), self.dataset.target, train)
+        inputs = self._inputs(train, self._encodes[self._kinds[candidates[-1]]])
+        model = self._fitted(candidates[-1], cell_seed(self.seed, position), inputs, train)
         slow = any(warning.category.__name__ == "ConvergenceWarning" for warning in caught)
         cautions = dict.fromkeys(candidates, NOT_CONVERGED) if slow else {}
         predict, outputs = self._readers(model, inputs)

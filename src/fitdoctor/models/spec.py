@@ -14,9 +14,10 @@ from fitdoctor.models import catalog
 from fitdoctor.models.catalog import Contender
 from fitdoctor.models.families import expand_grid, is_linear
 from fitdoctor.models.foreign import configured, first_line
-from fitdoctor.models.linear_search import is_auto
+from fitdoctor.models.linear_search import AUTO, is_auto
 from fitdoctor.sweep import Settings
 from fitdoctor.tables.dataset import Dataset
+from fitdoctor.text import listed
 
 CONTENDERS = dict.fromkeys(("linear", "ridge", "lasso", "elastic_net", "logistic"), catalog.linear) | {
     "log_linear": catalog.log_linear,
@@ -52,9 +53,27 @@ def is_built_in(spec: str) -> bool:
     return _name(spec) in BUILT_IN
 
 
+def _tuned_values(contender: Contender) -> dict[str, Any]:
+    """For each setting that the contender tunes, its values."""
+    if isinstance(contender.grid, Mapping):
+        return dict(contender.grid)
+    candidates = expand_grid(contender.model, contender.grid)
+    return {name: list(dict.fromkeys(each[name] for each in candidates)) for name in candidates[0]}
+
+
+def _linear_settings(name: str, given: Settings) -> Settings:
+    mixes = is_auto(given.get("l1_ratio"))
+    if mixes and given.get("alpha") == 0:
+        raise InputError("With alpha=0 there is no penalty for l1_ratio=auto to mix. Give alpha=auto too.")
+    mix = {"lasso": 1.0, "elastic_net": 0.5}.get(name, 0.0)
+    return {"degree": 1, "l1_ratio": mix, "alpha": 0.0 if name == "linear" and not mixes else AUTO} | given
+
+
 def built_in(spec: str, dataset: Dataset) -> Contender:
     """A built-in model. Its penalty or size is tuned unless the text gives it, and so is any setting given as auto."""
     name, text = _name(spec), spec.partition(":")[2]
+    if name == "blend":
+        raise InputError(f"blend takes no settings, since its members are tuned. Write blend in place of {spec}.")
     if name == "logistic" and dataset.target.classes is None:
         raise InputError("logistic predicts classes, and this target is a quantity. Use linear or ridge.")
     if name == "log_linear" and dataset.target.classes is not None:
@@ -62,13 +81,19 @@ def built_in(spec: str, dataset: Dataset) -> Contender:
     contender = CONTENDERS[name](dataset)
     settings = _settings(text)
     expand_grid(contender.model, {setting: [value] for setting, value in settings.items()})
+    tuned, automatic = _tuned_values(contender), [setting for setting, value in settings.items() if is_auto(value)]
+    if untuned := [setting for setting in automatic if setting not in tuned]:
+        others = f"; auto goes with {listed(tuned)}" if tuned else ""
+        raise InputError(f"{name} cannot tune {untuned[0]}. Give it a value{others}.")
     if is_linear(contender.model):
-        mix = {"lasso": 1.0, "elastic_net": 0.5}.get(name, 0.0)
-        settings = {"degree": 1, "l1_ratio": mix} | ({"alpha": 0.0} if name == "linear" else {}) | settings
+        settings = _linear_settings(name, settings)
+        name = "elastic_net" if "l1_ratio" in automatic else name  # of which ridge and lasso are the ends
     fixed = {setting: value for setting, value in settings.items() if not is_auto(value)}
     if name == "mlp" and fixed:
         # A network that the user describes is diagnosed as described, not as the panel would train it.
-        return Contender(name, configured(type(contender.model)(), fixed), {})
+        # It does not stop early, so it may need more penalty than the panel's.
+        tuned["l2"].append(10 * max(tuned["l2"]))
+        return Contender(name, configured(type(contender.model)(), fixed), {each: tuned[each] for each in automatic})
     grid = contender.grid
     if isinstance(grid, Mapping):
         grid = {setting: values for setting, values in grid.items() if setting not in fixed}

@@ -26,7 +26,7 @@ def connected(address: str) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError('--cluster needs Dask. Install it with: pip install "dask[distributed]"') from error
+        raise InputError('A cluster needs Dask. Install it with: pip install "dask[distributed]"') from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:

@@ -7,10 +7,11 @@ from contextlib import ExitStack
 from functools import lru_cache, partial
 from numbers import Integral
 from threading import Event
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
+from sklearn import config_context, get_config
 from threadpoolctl import ThreadpoolController
 
 from fitdoctor.errors import InputError
@@ -37,10 +38,11 @@ def single_threaded() -> ExitStack:
     return stack
 
 
-def _run_in_worker(job: Callable[[], Result], stop: Event | None) -> Result:
+def _run_in_worker(job: Callable[[], Result], stop: Event | None, config: dict[str, Any]) -> Result:
+    """`config` is the caller's scikit-learn configuration, which no other thread or process inherits."""
     token = stop_signal.set(stop)
     try:
-        with single_threaded():
+        with single_threaded(), config_context(**config):
             return job()
     finally:
         stop_signal.reset(token)
@@ -70,7 +72,7 @@ class Workers:
 
     def _results(self, jobs: Sequence[Callable[[], Result]], releases_gil: bool, local: bool) -> Iterator[Result]:
         if self._courier is not None and not local:
-            yield from self._courier.run([partial(_run_in_worker, job, None) for job in jobs])
+            yield from self._courier.run([partial(_run_in_worker, job, None, get_config()) for job in jobs])
             return
         started = time.monotonic()
         for done, job in enumerate(jobs):
@@ -87,10 +89,11 @@ class Workers:
         # joblib ends processes when it is interrupted, but threads have to be asked.
         on_threads = local or getattr(get_active_backend(**options)[0], "uses_threads", False)
         stop = Event() if on_threads else None
+        config = get_config()  # here, since joblib draws later jobs on a thread of its own
         try:
             yield from Parallel(
                 min(self.cores, cpu_count()) if local else self.cores, return_as="generator", **options
-            )(delayed(_run_in_worker)(job, stop) for job in jobs)
+            )(delayed(_run_in_worker)(job, stop, config) for job in jobs)
         finally:
             if stop is not None:
                 stop.set()

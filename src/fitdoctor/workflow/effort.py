@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass, field
 from numbers import Real
-from time import monotonic as now
+from time import perf_counter as now
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,8 @@ MAX_ROWS, MAX_CELLS, MIN_ROWS = 200_000, 20_000_000, 20_000
 CELLS_PER_SECOND, MIN_BUDGETED_ROWS = 6_000, 600
 SECONDS_FOR_REPEATS, FITS_FOR_REPEATS = 15, 80
 PROBE_ROWS = (300, 2_400)
+# No fit is quicker than this, though one that ends within a tick of the clock reads as zero.
+MIN_FIT_SECONDS = 1e-3
 # Of a budget, the share for the user's own model.
 OWN_SHARE = 0.6
 FOLDS, FITS_PER_PART_FOLD = 5, 6
@@ -37,10 +39,11 @@ class Effort:
 
 @dataclass
 class Budget:
-    """A time limit, and what was skipped to keep it."""
+    """A time limit, what was skipped to keep it, and the next steps that could not be tried for other reasons."""
 
     seconds: float | None = None
     skipped: list[str] = field(default_factory=list)
+    untried: list[str] = field(default_factory=list)
     started: float = field(default_factory=lambda: now())
 
     def __post_init__(self) -> None:
@@ -60,10 +63,11 @@ class Budget:
         return False
 
     def findings(self) -> list[Finding]:
-        if not self.skipped:
-            return []
-        message = f"To finish in about {self.seconds:g} s, these were skipped: {'; '.join(self.skipped)}."
-        return [Finding("time_budget", [], message)]
+        found = [Finding("step_not_tried", [], message) for message in dict.fromkeys(self.untried)]
+        if self.skipped:
+            message = f"To finish in about {self.seconds:g} s, these were skipped: {'; '.join(self.skipped)}."
+            found.append(Finding("time_budget", [], message))
+        return found
 
 
 def _seconds_to_fit(model: Any, dataset: Dataset, rows: int) -> float:
@@ -74,7 +78,7 @@ def _seconds_to_fit(model: Any, dataset: Dataset, rows: int) -> float:
         family = family_for(model, [{}], sample, 0)
     started = now()
     fill(family, plan, Request(("mse" if dataset.target.classes is None else "brier",)), Workers(1), "Timing the model")
-    return now() - started
+    return max(now() - started, MIN_FIT_SECONDS)
 
 
 def effort_for(dataset: Dataset, model: Any, budget: Budget) -> Effort:
@@ -97,7 +101,7 @@ def _affordable_rows(model: Any, dataset: Dataset, most: int, budget: Budget) ->
     """How many rows the user's model has time for, and the seconds of one fit on them."""
     small, large = (min(rows, most) for rows in PROBE_ROWS)
     on_small = _seconds_to_fit(model, dataset, small)
-    per_fit = OWN_SHARE * budget.left / (FOLDS * 4)
+    per_fit = OWN_SHARE * max(budget.left, 0) / (FOLDS * 4)
     if large <= 2 * small:
         return most, on_small
     if on_small >= 3 * per_fit:

@@ -12,10 +12,13 @@ from fitdoctor.analysis.selection import best
 from fitdoctor.errors import InputError
 from fitdoctor.models import remedies, spec
 from fitdoctor.models.catalog import Contender
-from fitdoctor.models.foreign import configured
+from fitdoctor.models.foreign import ForeignFamily, configured
+from fitdoctor.models.parts import estimators_in, has_learned
+from fitdoctor.models.predictors import is_built_in
 from fitdoctor.models.remedies import Remedy
 from fitdoctor.sweep import Settings, Sweep
 from fitdoctor.workflow.examination import Examination
+from fitdoctor.workflow.study import Study
 from fitdoctor.workflow.tuned import Tuned
 
 # A step is offered if its gain is measurable, and at least this share of the loss and of the baseline.
@@ -46,37 +49,67 @@ def _judged(examination: Examination, action: str, params: Settings, tried: Swee
     return Step(action, params, found, bool(helps), model, code, text and f"--model {text}", tried)
 
 
-def _try(examination: Examination, remedy: Remedy) -> Step | None:
-    """Screen the candidates on a few folds, and take a promising one to all of them. None if none can be fitted."""
+def _built_in_code(tuned: Tuned) -> str:
+    imports = f"from sklearn.ensemble import {type(tuned.model).__name__}\n" if tuned.members else ""
+    return f"import fitdoctor as fd\n{imports}model = {spec.as_code(tuned.model)}"
+
+
+def _starting_code(subject: Tuned) -> str:
+    """What makes `model` the diagnosed model, ready to be changed."""
+    if subject.contender.built_in:
+        return _built_in_code(subject)
+    fitted = any(map(has_learned, estimators_in(subject.contender.model)))
+    return "from sklearn.base import clone\nmodel = clone(model)" if fitted else ""
+
+
+def _whole_code(study: Study, model: Any, pieces: list[str]) -> str:
+    """The pieces with their imports first, and with the encoding that the model was given, if any."""
+    always_encoded = is_built_in(model) and not study.dataset.is_plain_numbers
+    if always_encoded or ForeignFamily(model, [{}], study.dataset, study.seed).encoded:
+        pieces = [*pieces, "import fitdoctor as fd", "model = fd.TableModel(model)"]
+    lines = "\n".join(filter(None, pieces)).splitlines()
+    imports = dict.fromkeys(line for line in lines if line.startswith(("from ", "import ")))
+    return "\n".join([*imports, *(line for line in lines if line not in imports)])
+
+
+def _tried(examination: Examination, remedy: Remedy, name: str) -> tuple[Settings, Sweep]:
+    """Screen the candidates on a few folds, and take a promising one to all of them."""
     study, subject = examination.study, examination.subject
-    fits = len(remedy.candidates) * len(study.folds_for_parts.splits) + len(study.plan.splits)
-    if not study.allows(f"trying {remedy.action.replace('_', ' ')}", subject, fits):
-        return None
-    contender = Contender(remedy.action.replace("_", " "), remedy.model, {}, subject.contender.built_in)
-    try:
-        screened = study.fit(contender, remedy.candidates, study.folds_for_parts, keep=False)
-        leader = best(screened, study.loss)
-    except InputError:
-        return None
+    contender = Contender(name, remedy.model, {}, subject.contender.built_in)
+    screened = study.fit(contender, remedy.candidates, study.folds_for_parts, keep=False)
+    leader = best(screened, study.loss)
     settings, tried = remedy.candidates[leader], screened.select(candidates=[leader])
     own = subject.corrected(study.loss).select(range(len(tried.plan.splits))).cv(study.loss)[0]
+    if (screened.cv(study.loss) == own).all() and any(hasattr(each, "cv") for each in estimators_in(remedy.model)):
+        raise InputError("It changed no prediction, so the model's own tuning may override it.")
     if len(tried.plan.splits) < len(study.plan.splits) and tried.cv(study.loss)[0] < (1 - MIN_GAIN / 2) * own:
         tried = study.fit(contender, [settings], study.plan, keep=False)
-        if tried.failed:
-            return None
-    assigned = ", ".join(f"{name}={value!r}" for name, value in settings.items())
-    code = "\n".join(filter(None, [remedy.setup, assigned and f"model.set_params({assigned})"]))
-    return _judged(examination, remedy.action, settings, tried, configured(remedy.model, settings), code)
+        best(tried, study.loss)  # refuses a model that failed
+    return settings, tried
+
+
+def _try(examination: Examination, remedy: Remedy) -> Step | None:
+    """None if there is no time for it or it cannot be fitted, either of which a finding reports."""
+    study, subject, name = examination.study, examination.subject, remedy.action.replace("_", " ")
+    fits = len(remedy.candidates) * len(study.folds_for_parts.splits) + len(study.plan.splits)
+    if not study.allows(f"trying {name}", subject, fits):
+        return None
+    try:
+        settings, tried = _tried(examination, remedy, name)
+    except InputError as error:
+        study.budget.untried.append(f"The step '{name}' could not be tried. {str(error).splitlines()[0]}")
+        return None
+    model = configured(remedy.model, settings)
+    assigning = remedies.setting_code({setting: repr(value) for setting, value in settings.items()})
+    code = _whole_code(study, model, [_starting_code(subject), remedy.setup, assigning])
+    return _judged(examination, remedy.action, remedy.changed | settings, tried, model, code)
 
 
 def _switch(examination: Examination, other: Tuned) -> Step:
-    imports = f"from sklearn.ensemble import {type(other.model).__name__}\n" if other.members else ""
+    study, action = examination.study, "average" if other.members else "other_family"
     params = {"model": other.name} | other.settings | {member.name: weight for member, weight in other.members}
-    expression = spec.as_code(other.model)
-    if examination.study.dataset.features.needs_encoding:
-        expression = f"fd.TableModel({expression})"
-    code, action = f"{imports}model = {expression}", "average" if other.members else "other_family"
-    return _judged(examination, action, params, other.corrected(examination.study.loss), other.model, code)
+    code = _whole_code(study, other.model, [_built_in_code(other)])
+    return _judged(examination, action, params, other.corrected(study.loss), other.model, code)
 
 
 def _remedies(examination: Examination, chosen: bool) -> Iterator[Remedy]:
