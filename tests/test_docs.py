@@ -40,15 +40,28 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if samples(page)], ids=lambda page: page.name)
-def test_samples_run(page, tmp_path, monkeypatch):
+def absent_packages(sample):
+    return sorted({name for name in imported_packages(ast.parse(sample)) if not find_spec(name)})
+
+
+def runs():
+    """Each page's samples, which build on each other; and, as skipped, each one that needs an absent package."""
+    for page in PAGES:
+        if runnable := [sample for sample in samples(page) if not absent_packages(sample)]:
+            yield pytest.param(page, runnable, id=page.name)
+        for sample in samples(page):
+            if absent := absent_packages(sample):
+                skip = pytest.mark.skip(reason=f"a sample in {page.name} needs {', '.join(absent)}")
+                yield pytest.param(page, [sample], id=f"{page.name}-{absent[0]}", marks=skip)
+
+
+@pytest.mark.parametrize(("page", "blocks"), list(runs()))
+def test_samples_run(page, blocks, tmp_path, monkeypatch):
     matplotlib.use("agg")
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
-    for sample in samples(page):
-        tree = ast.parse(sample, page)
-        if all(map(find_spec, imported_packages(tree))):
-            exec(compile(tree, page, "exec"), namespace)
+    for sample in blocks:
+        exec(compile(sample, page, "exec"), namespace)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from catboost import CatBoostClassifier, CatBoostRegressor
+from distributed import Client, LocalCluster
 from joblib import parallel_config
 from lightgbm import LGBMClassifier, LGBMRegressor
 from pytest import approx
@@ -308,9 +309,9 @@ def test_an_inner_splitter_gets_the_groups(wrap, tuner):
 @pytest.mark.parametrize("backend", ["threading", "loky", "dask"])
 def test_scikit_learns_configuration_reaches_the_workers(backend, request):
     if backend == "dask":
-        from distributed import Client
-
-        request.addfinalizer(Client(processes=False, n_workers=1, dashboard_address=None, host="127.0.0.1").close)
+        cluster = LocalCluster(1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None)
+        request.addfinalizer(cluster.close)
+        request.addfinalizer(Client(cluster).close)
     with config_context(transform_output="pandas"), parallel_config(backend=backend):
         seen = list(Workers(2).run([get_config] * 6, "", releases_gil=True))
     assert [each["transform_output"] for each in seen] == ["pandas"] * 6

@@ -139,7 +139,7 @@ def test_a_setting_that_an_unknown_search_overrides_is_not_called_no_help():
 
     steps, _, study = steps_for(Fixes(Ridge()), *numbers())
     assert {step.action for step in steps} == {"other_family"}
-    assert all("own tuning" in finding.message for finding in study.budget.findings())
+    assert ["own tuning" in finding.message for finding in study.budget.findings()] == [True, True]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

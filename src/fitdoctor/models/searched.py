@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fitdoctor.models.parts import named_parts
+from fitdoctor.models.parts import named_parts, package_of
 
 # A distribution is stood in for by its values at these shares.
 QUANTILES = np.linspace(0.01, 0.99, 7)
@@ -50,6 +50,11 @@ def _searches(model: Any) -> Iterator[tuple[str, str, Any]]:
         for holder, grid in part.get_params(deep=False).items():
             if holder in ("param_grid", "param_distributions"):
                 yield prefix, holder, grid
+
+
+def has_unknown_search(model: Any) -> bool:
+    """Whether another library's part cross-validates inside it, and so may set what no grid here shows."""
+    return any(hasattr(part, "cv") and package_of(type(part)) != "sklearn" for part in named_parts(model).values())
 
 
 def searched_settings(model: Any) -> dict[str, Searched]:

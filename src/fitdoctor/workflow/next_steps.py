@@ -16,6 +16,7 @@ from fitdoctor.models.foreign import ForeignFamily, configured
 from fitdoctor.models.parts import estimators_in, has_learned
 from fitdoctor.models.predictors import is_built_in
 from fitdoctor.models.remedies import Remedy
+from fitdoctor.models.searched import has_unknown_search
 from fitdoctor.sweep import Settings, Sweep
 from fitdoctor.workflow.examination import Examination
 from fitdoctor.workflow.study import Study
@@ -80,7 +81,7 @@ def _tried(examination: Examination, remedy: Remedy, name: str) -> tuple[Setting
     leader = best(screened, study.loss)
     settings, tried = remedy.candidates[leader], screened.select(candidates=[leader])
     own = subject.corrected(study.loss).select(range(len(tried.plan.splits))).cv(study.loss)[0]
-    if (screened.cv(study.loss) == own).all() and any(hasattr(each, "cv") for each in estimators_in(remedy.model)):
+    if (screened.cv(study.loss) == own).all() and has_unknown_search(remedy.model):
         raise InputError("It changed no prediction, so the model's own tuning may override it.")
     if len(tried.plan.splits) < len(study.plan.splits) and tried.cv(study.loss)[0] < (1 - MIN_GAIN / 2) * own:
         tried = study.fit(contender, [settings], study.plan, keep=False)
