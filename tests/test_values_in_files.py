@@ -80,6 +80,7 @@ def test_codes_stay_as_typed(read, cells):
 UNTIDY = {
     "a padded cell": ["1.5", "1.50", *MEASURED],
     "padded tenths": [f"{at / 10:.{digits}f}" for at in range(1, 90) for digits in (1, 2)],
+    "one padded tenth": [str(at / 10) for at in range(1, 300)] + ["12.10"],
     "whole numbers": ["2", "2.0", "3", "3.00", "2.5"],
     "signed": ["-0.5", "0.5", "0.50"],
     "an exponent": [*WHOLE, "1e2"],

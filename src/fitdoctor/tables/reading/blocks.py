@@ -10,13 +10,15 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from fitdoctor.tables.reading.cells import MISSING
-from fitdoctor.tables.reading.codes import ODD_WHOLE_NUMBER
+from fitdoctor.tables.reading.codes import ODD_NUMBER
 from fitdoctor.tables.reading.context import Cells
 from fitdoctor.tables.reading.layout import Layout
 from fitdoctor.tables.reading.limits import MAX_LINE_LENGTH
 from fitdoctor.tables.reading.source import Source
 
 BLOCK_BYTES = 2**21
+# A piece of this size and its flags stay in the processor's cache.
+SEARCH_BYTES = 2**16
 MAX_THREADS = 8
 # A quote still open after this many lines is an inch mark or the like.
 LINES_PER_CELL = 1000
@@ -57,19 +59,29 @@ def _parser(
 
 
 def _may_hold_odd_numbers(block: bytes, separator: str) -> bool:
-    """False if no cell is like 007 or 1E1. A search of the bytes costs a small part of what parsing them does."""
-    codes = np.frombuffer(b"\n" + block + b"\n\n", np.uint8)
-    is_digit = codes - ord("0") < 10
-    starts = np.flatnonzero((codes[1:-2] == ord("0")) & is_digit[2:-1] & ~is_digit[:-3] & (codes[:-3] != ord(".")))
-    edges = list(f'{separator}\r\n" '.encode())
-    if (np.isin(codes[starts], edges) & (is_digit[starts + 3] | np.isin(codes[starts + 3], edges))).any():
-        return True
-    has_letter = b"e" in block or b"E" in block
-    return has_letter and bool(((codes[1:-1] | 32 == ord("e")) & is_digit[:-2] & is_digit[2:]).any())
+    """False if no cell is like 007, 1E1 or 1.10. A search of the bytes costs a small part of what parsing them does."""
+    codes = np.frombuffer(b"\n\n\n" + block + b"\n\n", np.uint8)
+    pieces = (codes[start : start + SEARCH_BYTES + 5] for start in range(0, len(block), SEARCH_BYTES))
+    return any(_shows_odd_number(piece, separator) for piece in pieces)
+
+
+def _shows_odd_number(codes: np.ndarray, separator: str) -> bool:
+    """The first three bytes and the last two are only neighbours."""
+
+    def near(offset: int, flags: np.ndarray) -> np.ndarray:
+        """For each byte, the flag of the byte this far from it."""
+        return flags[3 + offset :][: len(codes) - 5]
+
+    digit, point, zero = codes - ord("0") < 10, codes == ord("."), codes == ord("0")
+    edge = (codes <= ord('"')) | (codes == ord(separator))  # blanks, line ends and quotes too
+    leading = near(-1, edge) & near(1, digit) & near(2, digit | edge | point)
+    trailing = near(1, edge) & near(-1, digit) & (near(-2, point) | (near(-3, point) & near(-2, digit)))
+    exponent = near(0, codes | 32 == ord("e")) & near(-1, digit) & near(1, digit)
+    return bool((near(0, zero) & (leading | trailing)).any() or exponent.any())
 
 
 def _has_odd_numbers(cells: Cells) -> bool:
-    return pc.any(pc.match_substring_regex(cells.unique(), ODD_WHOLE_NUMBER)).as_py()
+    return pc.any(pc.match_substring_regex(cells.unique(), ODD_NUMBER)).as_py()
 
 
 def regular_blocks(source: Source, encoding: str, separator: str, layout: Layout) -> Iterator[list[Cells] | None]:
@@ -101,18 +113,18 @@ def _parsed_in_order(source: Source, parse: Callable[[bytes, int], pa.Table], la
 
 
 def parse_columns(
-    source: Source, encoding: str, separator: str, layout: Layout, numeric: set[int], whole: set[int]
+    source: Source, encoding: str, separator: str, layout: Layout, numeric: set[int], watched: set[int]
 ) -> tuple[list[Cells], set[int]]:
     """Floats for the columns in `numeric`, and text for the others. Raises ArrowInvalid where the file disagrees.
 
-    Also returns the columns among `whole` that have a cell such as 007, whose spelling may matter.
+    Also returns the columns among `watched` that have a cell such as 007, whose spelling may matter.
     """
     odd: set[int] = set()
     as_numbers = _parser(encoding, separator, len(layout.names), numeric)
-    as_text = _parser(encoding, separator, len(layout.names), set(), only=sorted(whole))
+    as_text = _parser(encoding, separator, len(layout.names), set(), only=sorted(watched))
 
     def parse(block: bytes, skipped: int) -> pa.Table:
-        if whole and _may_hold_odd_numbers(block, separator):
+        if watched and _may_hold_odd_numbers(block, separator):
             texts = as_text(block, skipped)
             odd.update(int(name) for name in texts.column_names if _has_odd_numbers(texts[name]))
         return as_numbers(block, skipped)

@@ -15,8 +15,8 @@ EXACT_INTEGERS = 2**53
 FEW_LEVELS, ROWS_PER_LEVEL = 25, 4
 # In a very short table nothing recurs, so this many levels are few in any case.
 FEWEST_LEVELS = 8
-# Whole numbers as no program writes them: 007, 1E1.
-ODD_WHOLE_NUMBER = r"^\s*(0\d+|\d+[eE]\d+)\s*$"
+# Numbers that may be codes: 007, 1E1, 1.10.
+ODD_NUMBER = r"^\s*(0\d[\d.]*|\d+[eE]\d+|\d+\.[1-9]\d?0|\d+\.0[1-9]0)\s*$"
 
 
 def are_codes(column: Column, texts: Cells, numbers: np.ndarray, context: Context) -> bool:
@@ -52,8 +52,9 @@ def _are_levels(texts: Cells, rows: int) -> bool:
         return True
     if not _all(texts, r"\d+([.,](0|[1-9]\d{0,2}))?"):
         return False
-    parts = {int(part) for text in texts.to_pylist() for part in re.findall(r"[.,](\d+)", text)}
-    return 2 * len(parts) > max(parts, default=0)
+    parts = [int(part) for text in texts.to_pylist() for part in re.findall(r"[.,](\d+)", text)]
+    is_one_slip = sum(part >= 10 for part in parts) < 2
+    return not is_one_slip and 2 * len(set(parts)) > max(parts)
 
 
 def _other_reason(column: Column, texts: Cells, numbers: np.ndarray, context: Context) -> str:
@@ -76,11 +77,9 @@ def _all(texts: Cells, pattern: str) -> bool:
 
 
 def may_hide_codes(numbers: np.ndarray) -> bool:
-    """False if no spelling of these numbers, some of them with fractions, could make `are_codes` true."""
-    for some in (numbers[:1000], numbers):
-        distinct = pd.unique(some[np.isfinite(some)])
-        thousandths = np.round(distinct % 1 * 1000, 6)
-        counted = (thousandths == 0) | ((thousandths >= 100) & (thousandths % 1 == 0))
-        if (distinct < 0).any() or (len(distinct) > FEW_LEVELS and not counted.all()):
-            return False
-    return True
+    """False if a column's first numbers show it to be measured, however its later cells are spelled."""
+    distinct = np.unique(numbers[np.isfinite(numbers)])
+    thousandths = np.round(distinct % 1 * 1000, 6)
+    counted = (thousandths == 0) | ((thousandths >= 100) & (thousandths % 1 == 0))
+    may_be_levels = (distinct >= 0).all() and (counted.all() or len(distinct) <= FEW_LEVELS)
+    return bool(may_be_levels or not thousandths.any())

@@ -15,7 +15,7 @@ from fitdoctor.errors import InputError
 from fitdoctor.tables.reading import rows
 from fitdoctor.tables.reading.blocks import parse_columns, regular_blocks
 from fitdoctor.tables.reading.cells import MISSING
-from fitdoctor.tables.reading.codes import EXACT_INTEGERS, ODD_WHOLE_NUMBER, may_hide_codes
+from fitdoctor.tables.reading.codes import EXACT_INTEGERS, ODD_NUMBER, may_hide_codes
 from fitdoctor.tables.reading.context import Batch, Cells, Context
 from fitdoctor.tables.reading.layout import as_typed, find_layout
 from fitdoctor.tables.reading.plain import (
@@ -91,7 +91,7 @@ class DelimitedText:
         layout = self.layout
         if not (sample := self._regular_sample()):
             return None
-        whole_in_sample = {}
+        whole_in_sample, watched = {}, set()
         missing = frozenset(MISSING)
         for at, column in enumerate(zip(*sample, strict=True)):
             present = [cell for cell in column if cell not in missing]
@@ -99,18 +99,20 @@ class DelimitedText:
                 values := _mere_numbers(present)
             ) is not None:
                 whole_in_sample[at] = values.dtype.kind == "i"
+                if may_hide_codes(values):
+                    watched.add(at)
         for _ in range(MAX_ATTEMPTS):
-            numeric, whole = set(whole_in_sample), {at for at, is_whole in whole_in_sample.items() if is_whole}
+            numeric = set(whole_in_sample)
+            watched &= numeric
             try:
-                columns, doubtful = parse_columns(self.source, self.encoding, self.separator, layout, numeric, whole)
+                columns, doubtful = parse_columns(self.source, self.encoding, self.separator, layout, numeric, watched)
             except (pa.ArrowInvalid, UnicodeError) as error:
                 # Text turned up below the sample, in a column of numbers.
                 failed = re.match(r"In CSV column #(\d+)", str(error))
                 if not failed or whole_in_sample.pop(int(failed[1]), None) is None:
                     return None
                 continue
-            doubtful |= {at for at in whole if not self._narrow(columns, at)}
-            doubtful |= {at for at in numeric if columns[at].dtype.kind == "f" and _may_be_codes(columns[at])}
+            doubtful |= {at for at, whole in whole_in_sample.items() if whole and not self._narrow(columns, at)}
             if not doubtful:
                 return columns if self._is_all_data(columns) else None
             for at in doubtful:
@@ -155,15 +157,13 @@ class DelimitedText:
 def _mere_numbers(cells: list[str]) -> np.ndarray | None:
     """The cells' values, unless they may hold thousands marks, months or codes, or spell one number in two ways."""
     texts, distinct = pa.array(cells, pa.string()), set(cells)
-    if not cells or any(map(re.compile(ODD_WHOLE_NUMBER).match, distinct)) or (values := plain_numbers(texts)) is None:
+    if not cells or (values := plain_numbers(texts)) is None:
         return None
-    if values.dtype.kind == "f" and (may_hold_thousands(texts) or may_be_months(texts) or _may_be_codes(values)):
+    if values.dtype.kind == "f" and (may_hold_thousands(texts) or may_be_months(texts)):
+        return None
+    if may_hide_codes(values) and any(map(re.compile(ODD_NUMBER).match, distinct)):
         return None
     return values if len(set(values.tolist())) == len(distinct) else None
-
-
-def _may_be_codes(values: np.ndarray) -> bool:
-    return may_hide_codes(values) and bool((np.floor(values) < values).any())
 
 
 def _line_text(first_line: int, row: int) -> str:

@@ -72,7 +72,7 @@ class Parquet:
             self.file = pq.ParquetFile(source.path)
         schema = self.file.schema_arrow
         limits.check_columns(len(schema))
-        self.logical_types = {each.path: each.logical_type.type for each in self.file.schema}
+        self.logical_types = {each.path: str(each.logical_type).upper() for each in self.file.schema}
         kinds = [(each.name, _storage(each.type)) for each in schema]
         if nested := [name for name, kind in kinds if pa.types.is_nested(kind) and not _is_range(kind)]:
             message = f"Left out {listed([quoted(name) for name in nested])}: the cells hold lists or records."
