@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
+import pytest
 from pytest import approx
 from sklearn.metrics import confusion_matrix
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.model_selection import KFold, RepeatedKFold, ShuffleSplit, cross_val_predict
 
 import fitdoctor as fd
 
@@ -52,3 +53,39 @@ def test_the_confusion_matrix_is_of_held_out_rows():
     expected = confusion_matrix(labels, cross_val_predict(model, X, labels, cv=KFold(4)))
     assert result.confusion.to_numpy().tolist() == expected.tolist()
     assert list(result.recall) == approx(expected.diagonal() / expected.sum(axis=1))
+
+
+@pytest.mark.parametrize("cv", [RepeatedKFold(n_repeats=3, random_state=0), ShuffleSplit(8, random_state=0)])
+def test_the_confusion_matrix_counts_each_row_once(cv):
+    X = np.random.default_rng(0).normal(size=(200, 1))
+    held_out = {row for _, validation in cv.split(X) for row in validation}
+    assert fd.subgroups(fd.LinearClassifier(), X, X[:, 0] > 0, cv=cv).confusion.to_numpy().sum() == len(held_out)
+
+
+def with_small_slices(seed, rows=1500):
+    rng = np.random.default_rng(seed)
+    kind = rng.choice(list("pqrs"), rows, p=[0.85, 0.05, 0.05, 0.05])
+    return pd.DataFrame({"a": rng.normal(size=rows), "late": rng.poisson(0.02, rows), "kind": kind}), rng
+
+
+@pytest.mark.parametrize("model", [fd.LinearClassifier(alpha=0.1), fd.LinearRegressor(alpha=0.1)])
+def test_a_few_rows_without_an_event_make_no_slice_worse(model):
+    alarms = 0
+    for X, rng in map(with_small_slices, range(20)):
+        y = (rng.random(len(X)) < 0.03) * (rng.lognormal(size=len(X)) if isinstance(model, fd.LinearRegressor) else 1)
+        alarms += len(fd.subgroups(model, X, y, n_jobs=1).flagged) > 0
+    assert alarms <= 1
+
+
+def test_a_minority_with_more_of_a_rare_class_is_worse_and_a_majority_never():
+    X, rng = with_small_slices(0, 3000)
+    for risky, expected in (("q", ["q"]), ("p", [])):
+        y = rng.random(len(X)) < np.where(X.kind == risky, 0.25, 0.03)
+        flagged = fd.subgroups(fd.LinearClassifier(alpha=0.01), X, y, n_jobs=1).flagged
+        assert list(flagged.slice[flagged.column == "kind"]) == expected
+
+
+def test_slices_of_durations_are_named_in_their_units():
+    X = pd.DataFrame({"wait": pd.to_timedelta(["250ms", "90min", "3 days"] * 20)})
+    table = fd.subgroups(fd.LinearRegressor(), X, np.random.default_rng(0).normal(size=60)).table
+    assert list(table.slice) == ["0.25 seconds", "1:30:00", "3 days"]

@@ -61,3 +61,8 @@ def test_r2_of_a_constant_target_is_a_number():
 def test_bad_input_is_refused(name, y, predicted, cause):
     with pytest.raises(fd.InputError, match=cause):
         getattr(fd.metrics, name)(y, predicted)
+
+
+def test_an_unknown_metric_is_answered_with_all_that_suit_the_task():
+    with pytest.raises(fd.InputError, match="'error', 'brier', 'log_loss', 'auc'"):
+        fd.tune(fd.LinearClassifier(), np.arange(10.0), np.arange(10) % 2, metric="zzz")

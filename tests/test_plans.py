@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import RepeatedKFold, ShuffleSplit, TimeSeriesSplit
 
 import fitdoctor as fd
 from fitdoctor.plan import Structure, disjoint_parts, k_fold, make_plan, nested_subsets
@@ -58,6 +59,20 @@ def test_parts_are_disjoint_and_subsets_nested():
 def test_leave_one_out_with_groups_leaves_a_group_out():
     plan = make_plan("loo", Structure(6, groups=np.array([0, 0, 1, 2, 2, 2])), np.zeros(6), np.random.default_rng(0))
     assert [list(split.validation) for split in plan.splits] == [[0, 1], [2], [3, 4, 5]]
+
+
+@pytest.mark.parametrize(
+    ("cv", "repeats"),
+    [
+        (RepeatedKFold(n_splits=3, n_repeats=2, random_state=0), [0, 0, 0, 1, 1, 1]),
+        (list(RepeatedKFold(n_splits=3, n_repeats=2, random_state=0).split(range(20)))[:4], [0] * 4),
+        (ShuffleSplit(4, test_size=0.5, random_state=0), [0] * 4),
+        (TimeSeriesSplit(3), [0] * 3),
+    ],
+)
+def test_given_splits_are_repeats_only_if_each_holds_out_every_row(cv, repeats):
+    plan = make_plan(cv, Structure(20), np.zeros(20), np.random.default_rng(0))
+    assert [split.repeat for split in plan.splits] == repeats
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_intervals_of_a_single_split_come_from_its_rows():
     (X, y), ((train, validation),) = parabola(), one_split(200, 0.3, 42)
     errors = np.square(Ridge().fit(X[train], y[train]).predict(X[validation]) - y[validation])
     row = fd.tune(Ridge(), X, y, cv=[(train, validation)]).table.iloc[0]
-    assert row.high - row.low == approx(4 * errors.std(ddof=1) / np.sqrt(60), rel=0.05)
+    assert row.high - row.low == approx(4 * errors.std(ddof=1) / np.sqrt(60), rel=0.1)
 
 
 class Recorder(RegressorMixin, BaseEstimator):

@@ -77,6 +77,16 @@ ROW_LOSSES: dict[str, RowLoss] = {
 }
 
 
+def variance_of_mean(losses: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+    """Of each model's mean of (rows, models), with each row, or else each group, as one draw. Zero for a lone draw."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        draws = losses - losses.mean(axis=0)
+        if groups is not None:
+            order = np.argsort(groups, kind="stable")
+            draws = np.add.reduceat(draws[order], np.unique(groups[order], return_index=True)[1])
+        return np.einsum("dm,dm->m", draws, draws) * len(draws) / max(len(draws) - 1, 1) / len(losses) ** 2
+
+
 @dataclass(frozen=True)
 class Metric:
     """A metric as a monotone function of a mean loss and, for R², of the targets' variance."""
@@ -138,12 +148,14 @@ SQUARED_LOSS = {"regression": "mse", "classification": "brier"}
 
 def metric_for(name: str | None, task: str) -> Metric:
     """The named metric, or the task's squared loss."""
+    suitable = [each.name for each in METRICS.values() if each.task == task]
     if name is not None and name not in METRICS:
-        raise unknown_name("metric", name, METRICS)
+        raise unknown_name("metric", name, suitable)
     metric = METRICS[name or SQUARED_LOSS[task]]
     if metric.task != task:
-        suitable = ", ".join(each.name for each in METRICS.values() if each.task == task)
-        raise InputError(f"{name} is a metric for {metric.task}, and this is {task}. Choose from {suitable}.")
+        raise InputError(
+            f"{name} is a metric for {metric.task}, and this is {task}. Choose from {', '.join(suitable)}."
+        )
     return metric
 
 

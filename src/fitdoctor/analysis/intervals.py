@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
 
-from fitdoctor.plan import Plan
+from fitdoctor.metrics import brier_scale, variance_of_mean
+from fitdoctor.plan import Plan, Structure
 from fitdoctor.sweep import Sweep
 
-# The most that each bounded loss can be.
-CEILINGS = {"error": 1.0, "auc": 1.0, "brier": 2.0}
+# A row also trains the other folds' fits, which adds to the variance that its own loss shows: benchmarks/ranges.py.
+SHARED_FITS = 1.25
+# Gamma shapes: the limits keep the ranges of wild and of exact fits finite, and 10 is that of 20 squared normal errors.
+SHAPES, MOST_SKEWED = (0.05, 1e30), 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,10 @@ class Estimate:
         return Estimate(float(monotone(self.value)), *ends)
 
 
+def _overlap(plan: Plan) -> float:
+    return 0.0 if plan.batches is not None else plan.validation_sizes.mean() / plan.train_sizes.mean()
+
+
 def standard_error(samples: np.ndarray, weights: np.ndarray, plan: Plan) -> np.ndarray:
     """Of the weighted mean of (samples, ...).
 
@@ -41,8 +48,7 @@ def standard_error(samples: np.ndarray, weights: np.ndarray, plan: Plan) -> np.n
     if count < 2:
         return np.full(samples.shape[1:], np.nan)
     variance = weights @ np.square(samples - weights @ samples) * count / (count - 1)
-    overlap = 0.0 if plan.batches is not None else plan.validation_sizes.mean() / plan.train_sizes.mean()
-    return np.sqrt(variance * (weights @ weights + overlap))
+    return np.sqrt(variance * (weights @ weights + _overlap(plan)))
 
 
 def margin(samples: np.ndarray, weights: np.ndarray, plan: Plan, quantile: float = 0.975) -> np.ndarray:
@@ -55,32 +61,83 @@ def difference(samples: np.ndarray, weights: np.ndarray, plan: Plan, quantile: f
     return Estimate(value, value - width, value + width)
 
 
-def loss_bounds(
-    samples: np.ndarray, weights: np.ndarray, plan: Plan, loss: str, quantile: float = 0.975
-) -> tuple[np.ndarray, ...]:
-    """Value, low and high of a mean loss. Losses are skewed upward, so the interval is symmetric in their log."""
+def widening(freedom: int, quantile: float) -> float:
+    """What a variance is multiplied by for being estimated from few draws."""
+    return float(stdtrit(max(freedom, 1), quantile) / ndtri(quantile)) ** 2
+
+
+def ceiling(loss: str, structure: Structure) -> float:
+    """The most that the loss can be."""
+    if loss == "brier" and structure.classes is not None:
+        return 2 * brier_scale(max(int(structure.classes.max()) + 1, 2))
+    return 1.0 if loss in ("error", "auc") else np.inf
+
+
+def independent_rows(structure: Structure) -> float:
+    """What the rows are worth: one for each group, if a group's rows share their class."""
+    if structure.groups is None or structure.classes is None:
+        return structure.size
+    members = structure.classes[:, None] == np.unique(structure.classes)
+    grouped = variance_of_mean(members.astype(float), structure.groups).sum()
+    worth = members.var(axis=0).sum() / grouped if grouped > 0 else structure.units
+    return float(np.clip(worth, structure.units, structure.size))
+
+
+def _beta_high(share: Any, variance: Any, rows: float, quantile: float) -> Any:
+    """As Clopper and Pearson's bound does, it allows for one more row that is wholly wrong."""
+    step = (1 - share) / (rows + 1)
+    mean = share + step
+    size = mean * (1 - mean) / (variance + np.square(step))
+    return np.where(share >= 1, 1.0, betaincinv(mean * size, (1 - mean) * size, quantile))
+
+
+def bounds(value: Any, variance: Any, most: float, rows: float, quantile: float = 0.975) -> tuple[Any, Any]:
+    """Of a mean loss with this variance: as of a proportion if it has a `most`, and otherwise as of a variance."""
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        value, width = weights @ samples, margin(samples, weights, plan, quantile)
-        factor = np.exp(np.minimum(np.where(value > 0, width / value, width), 10))
-    high = value * factor
-    if loss == "error":
-        # No error in n rows still allows a rate of about 3/n.
-        high = np.maximum(high, value + 3 / min(plan.validation_sizes.sum(), plan.structure.size))
-    return value, value / factor, np.minimum(high, np.maximum(value, CEILINGS.get(loss, np.inf)))
+        if np.isfinite(most):
+            share, variance = value / most, variance / most**2
+            low, high = 1 - _beta_high(1 - share, variance, rows, quantile), _beta_high(share, variance, rows, quantile)
+            return np.minimum(most * low, value), np.maximum(most * high, value)
+        shape = np.clip(np.where(variance == 0, np.inf, np.square(value / np.sqrt(variance))), *SHAPES)
+        # A small shape mostly comes of few folds, which make a range wider and not more skewed.
+        skew = np.maximum(shape, MOST_SKEWED)
+        low, high = (
+            value * (skew / gammaincinv(skew, each)) ** np.sqrt(skew / shape) for each in (quantile, 1 - quantile)
+        )
+        return low, high
 
 
-def loss_estimate(samples: np.ndarray, weights: np.ndarray, plan: Plan, loss: str, quantile: float = 0.975) -> Estimate:
-    return Estimate(*map(float, loss_bounds(samples, weights, plan, loss, quantile)))
+def _variance(sweep: Sweep, loss: str, quantile: float) -> np.ndarray:
+    """Of each candidate's held-out loss: the chance in the rows, and whatever else the folds show.
+
+    Folds alone cannot tell the first, since each is dealt the same share of every class.
+    """
+    (samples, weights), plan = sweep.samples(loss), sweep.plan
+    count, lone = len(weights), plan.batches is not None
+    of_folds, doubt = np.square(standard_error(samples, weights, plan)), widening(plan.freedom(count), quantile)
+    if loss == "mse":
+        # The linear engine knows it without predicting a row, so the rows count as those of normal errors would.
+        of_rows = 2 * np.square(weights @ samples) / np.count_nonzero(plan.times_held_out)
+        return np.maximum(doubt * of_folds, 0 if lone else SHARED_FITS * of_rows)
+    shares = plan.validation_sizes / plan.validation_sizes.sum()
+    of_rows = plan.reuse * np.square(shares) @ np.nan_to_num(sweep.row_variance[loss])
+    # What `of_folds` comes to, on average, where the rows are all that varies.
+    expected = of_rows * (1 if lone else (1 + count * _overlap(plan)) * (count / plan.reuse - 1) / max(count - 1, 1))
+    own = (1 if lone else SHARED_FITS) * widening(plan.held_out.units - 1, quantile)
+    return own * of_rows + doubt * np.maximum(of_folds - expected, 0)
+
+
+def cv_bounds(sweep: Sweep, loss: str, quantile: float = 0.975) -> tuple[np.ndarray, ...]:
+    """Value, low and high of each candidate's held-out loss."""
+    value, plan = sweep.cv(loss), sweep.plan
+    with np.errstate(over="ignore", invalid="ignore"):
+        variance = _variance(sweep, loss, quantile)
+    return value, *bounds(value, variance, ceiling(loss, plan.structure), independent_rows(plan.held_out), quantile)
 
 
 def estimate(sweep: Sweep, loss: str, quantile: float = 0.975) -> Estimate:
     """The held-out loss of a sweep's only candidate."""
-    samples, weights = sweep.samples(loss)
-    return loss_estimate(samples[:, 0], weights, sweep.plan, loss, quantile)
-
-
-def cv_bounds(sweep: Sweep, loss: str) -> tuple[np.ndarray, ...]:
-    return loss_bounds(*sweep.samples(loss), sweep.plan, loss)
+    return Estimate(*(float(each[0]) for each in cv_bounds(sweep, loss, quantile)))
 
 
 def share_saved(before: Sweep, after: Sweep, loss: str, quantile: float = 0.975) -> Estimate:

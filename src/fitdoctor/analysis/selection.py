@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fitdoctor.analysis.intervals import CEILINGS, Estimate, cv_bounds, loss_estimate, standard_error
+from fitdoctor.analysis.intervals import Estimate, ceiling, estimate, margin, standard_error
 from fitdoctor.errors import InputError
 from fitdoctor.plan import Plan
 from fitdoctor.sweep import Sweep
 
-BOOTSTRAPS = 100
+DRAWS = 100
 
 
 def best(sweep: Sweep, loss: str) -> int:
@@ -41,43 +41,45 @@ def simplest(sweep: Sweep, loss: str, complexity: Sequence[tuple[float, ...]]) -
 
 def _rivals(sweep: Sweep, loss: str) -> np.ndarray:
     """The candidates that might have won. One that is wild on a single fold never could have."""
-    cv, _, high = cv_bounds(sweep, loss)
-    leader = best(sweep, loss)
-    return np.flatnonzero(cv <= np.fmax(cv[leader] + 2 * (high[leader] - cv[leader]), cv[leader]))
+    (samples, weights), leader = sweep.samples(loss), best(sweep, loss)
+    cv = weights @ samples
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        high = cv[leader] * np.exp(margin(samples[:, leader], weights, sweep.plan) / cv[leader])
+    return np.flatnonzero(cv <= np.fmax(2 * high - cv[leader], cv[leader]))
 
 
 def choices_without_each_fold(sweep: Sweep, loss: str) -> np.ndarray:
-    """For each split, the best candidate on the other folds of its repeat.
+    """For each split, the best candidate on the other rows of its repeat.
 
     Scoring those choices on the fold that had no say removes the winner's curse, with no refit.
     """
-    rivals = _rivals(sweep, loss)
-    values = np.nan_to_num(sweep.validation[loss][:, rivals].mean(axis=2)) * sweep.plan.validation_sizes[:, None]
-    repeats = np.array([split.repeat for split in sweep.plan.splits])
+    plan, rivals = sweep.plan, _rivals(sweep, loss)
+    values = np.nan_to_num(sweep.validation[loss][:, rivals].mean(axis=2)) * plan.validation_sizes[:, None]
+    repeats = np.array([split.repeat for split in plan.splits])
     totals = np.array([values[repeats == repeat].sum(axis=0) for repeat in range(repeats.max() + 1)])
-    return rivals[(totals[repeats] - values).argmin(axis=1)]
+    # Where the splits of a repeat overlap, a fold's rows are in its total several times.
+    counted = np.array([plan.times_held_out[split.validation].mean() for split in plan.splits]) / len(totals)
+    return rivals[(totals[repeats] - counted[:, None] * values).argmin(axis=1)]
 
 
 def corrected_loss(sweep: Sweep, loss: str) -> Estimate:
-    """The best candidate's loss without the winner's curse, by bootstrap bias-corrected cross-validation.
+    """The best candidate's loss without the winner's curse, by data fission.
 
-    Each resample of the folds picks its best, which is scored on the folds that it left out. Repeats share their
-    rows, so each is resampled on its own.
+    Noise as large as the scores' own is added to them and taken from them, which gives two independent sets of scores.
+    The best of one set is scored on the other.
     """
-    samples, weights = sweep.samples(loss)
-    naive = loss_estimate(samples[:, best(sweep, loss)], weights, sweep.plan, loss)
-    rivals, rng, optimism = samples[:, _rivals(sweep, loss)], np.random.default_rng(0), []
-    for repeat in np.array_split(np.arange(len(weights)), sweep.plan.splits[-1].repeat + 1):
-        if len(repeat) > 1 and rivals.shape[1] > 1:
-            values, shares = rivals[repeat], weights[repeat]
-            counts = rng.multinomial(len(repeat), np.full(len(repeat), 1 / len(repeat)), BOOTSTRAPS)
-            counts = counts[(counts == 0).any(axis=1)]
-            picked, left_out = ((counts * shares) @ values).argmin(axis=1), (counts == 0) * shares
-            # Taken against the rivals' mean, so that easy and hard folds cancel.
-            relative = values - values.mean(axis=1, keepdims=True)
-            scored = np.einsum("bf,fb->", left_out, relative[:, picked]) / left_out.sum()
-            optimism.append(scored + np.average(values.mean(axis=1), weights=shares) - naive.value)
-    shift = max(float(np.mean(optimism)), 0.0) if optimism else 0.0
-    return Estimate(
-        naive.value + shift, naive.low + shift, min(naive.high + shift, max(naive.high, CEILINGS.get(loss, np.inf)))
-    )
+    (samples, weights), plan = sweep.samples(loss), sweep.plan
+    naive = estimate(sweep.select(candidates=[best(sweep, loss)]), loss)
+    rivals = samples[:, _rivals(sweep, loss)]
+    if rivals.shape[1] < 2 or len(weights) <= plan.reuse:
+        return naive
+    cv = weights @ rivals
+    # Folds that hold out the same rows again do not make the mean any surer.
+    scales = np.sqrt(weights * plan.reuse / (len(weights) - plan.reuse))
+    noise = (np.random.default_rng(0).choice([-1, 1], (DRAWS, len(weights))) * scales) @ (rivals - cv)
+    # Taken against the rivals' mean, so that easy and hard folds cancel.
+    noise -= noise.mean(axis=1, keepdims=True)
+    noise = np.vstack([noise, -noise])
+    scored = np.take_along_axis(cv - noise, (cv + noise).argmin(axis=1, keepdims=True), axis=1)
+    shift = max(float(scored.mean()) - naive.value, 0.0)
+    return naive.map(lambda value: min(value + shift, ceiling(loss, plan.structure)))

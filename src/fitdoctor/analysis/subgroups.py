@@ -4,12 +4,24 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtr
 
+from fitdoctor.analysis.intervals import bounds, ceiling, independent_rows, widening
+from fitdoctor.metrics import variance_of_mean
+from fitdoctor.plan import Structure
 from fitdoctor.tables.features import Features
+from fitdoctor.text import clock
 
 MIN_ROWS, MAX_LEVELS, MAX_COLUMNS, FEW_VALUES = 15, 12, 200, 6
 FALSE_DISCOVERY_RATE = 0.05
+# As for any table of counts, a test needs about five on each side.
+MIN_EVENTS = 5
+
+
+def _duration(days: float) -> str:
+    if abs(days) >= 2:
+        return f"{days:.4g} days"
+    return f"{days * 86_400:.4g} seconds" if 0 < abs(days) * 86_400 < 60 else clock(days)
 
 
 def _slices(features: Features, column: int) -> Iterator[tuple[str, np.ndarray]]:
@@ -21,6 +33,8 @@ def _slices(features: Features, column: int) -> Iterator[tuple[str, np.ndarray]]
     def text(value: float) -> str:
         if column in features.dates:
             return str(np.datetime64(int(value), "D"))
+        if column in features.durations:
+            return _duration(value)
         return f"{value:.4g}" if abs(value) < 1e4 else f"{value:,.0f}"
 
     if column in features.levels or len(distinct) <= FEW_VALUES:
@@ -34,34 +48,45 @@ def _slices(features: Features, column: int) -> Iterator[tuple[str, np.ndarray]]
     yield "missing", ~known
 
 
-def _mean_and_error(losses: np.ndarray, groups: np.ndarray | None) -> tuple[float, float, int]:
-    """The mean, its standard error, and the number of independent units behind it."""
-    mean = float(losses.mean())
-    totals = losses - mean if groups is None else np.bincount(groups, losses - mean)[np.bincount(groups) > 0]
-    return mean, float(np.sqrt(totals @ totals * len(totals) / max(len(totals) - 1, 1))) / len(losses), len(totals)
+def _variance(losses: np.ndarray, side: Structure) -> float:
+    return float(variance_of_mean(losses[:, None], side.groups)[0])
+
+
+def _events(losses: np.ndarray) -> float:
+    """How many equal losses would be as concentrated as these: about the number of positives, if those are rare."""
+    return float(losses.sum() ** 2 / (losses @ losses)) if losses.any() else 0.0
 
 
 def loss_by_slice(
-    tables: list[Features], losses: np.ndarray, groups: np.ndarray | None, floor_losses: np.ndarray | None = None
+    tables: list[Features],
+    y: np.ndarray,
+    structure: Structure,
+    loss: str,
+    losses: np.ndarray,
+    floor_losses: np.ndarray | None = None,
 ) -> list[dict[str, Any]]:
-    """A row per slice. `worse` marks a loss above the other rows', by Welch's test and Benjamini-Hochberg."""
-    scored = np.isfinite(losses)
+    """A row per slice. `worse` marks a minority whose loss is above the rest's, by Welch and Benjamini-Hochberg."""
+    scored, most = np.isfinite(losses), ceiling(loss, structure)
+    outcomes = np.unique(y, return_inverse=True)[1]
+    row_variance = losses[scored].var()
     rows: list[dict[str, Any]] = []
     for features, column in [(each, at) for each in tables for at in range(len(each.names))][:MAX_COLUMNS]:
         for name, members in _slices(features, column):
-            inside, outside = members & scored, ~members & scored
-            if min(inside.sum(), outside.sum()) < MIN_ROWS:
+            inside, outside = np.flatnonzero(members & scored), np.flatnonzero(~members & scored)
+            if min(len(inside), len(outside)) < MIN_ROWS:
                 continue
-            (mean, error, units), (other, other_error, other_units) = (
-                _mean_and_error(losses[side], None if groups is None else groups[side]) for side in (inside, outside)
-            )
-            # Losses are skewed, so a side that chanced to be low also looks precise. Its error is scaled up to match.
-            other_error *= max(1, losses[scored].mean() / other) if other > 0 else 1
-            freedom, spread = max(min(units, other_units) - 1, 1), np.hypot(error, other_error)
-            factor = np.exp(min(stdtrit(max(units - 1, 1), 0.975) * error / mean, 10)) if mean > 0 else 1.0
-            row = {"column": features.names[column], "slice": name, "rows": int(inside.sum())}
-            row |= {"loss": mean, "low": mean / factor, "high": mean * factor, "others": other}
-            row["p"] = float(stdtr(freedom, (other - mean) / spread)) if spread > 0 and units > 2 else 1.0
+            own, rest = structure.take(inside), structure.take(outside)
+            mean, other = float(losses[inside].mean()), float(losses[outside].mean())
+            variance = _variance(losses[inside], own) if own.units > 1 else np.nan
+            low, high = bounds(mean, variance * widening(own.units - 1, 0.975), most, independent_rows(own))
+            row = {"column": features.names[column], "slice": name, "rows": own.size}
+            row |= {"loss": mean, "low": float(low), "high": float(high), "others": other, "p": 1.0}
+            # Losses are skewed, so a rest that chanced to be low also looks precise. All rows show what it might hold.
+            spread = np.sqrt(variance + max(_variance(losses[outside], rest), row_variance / rest.size))
+            unusual_in_rest = rest.size - np.bincount(outcomes[outside]).max()
+            enough = min(_events(losses[inside]), unusual_in_rest) >= MIN_EVENTS and own.units > 2
+            if own.size <= rest.size and enough and spread > 0:
+                row["p"] = float(stdtr(max(min(own.units, rest.units) - 1, 1), (other - mean) / spread))
             rows.append(row | ({} if floor_losses is None else {"floor": float(floor_losses[inside].mean())}))
     # Doubling the one-sided p-values keeps them as strict as a test of any difference.
     p = np.sort([2 * row["p"] for row in rows])

@@ -65,7 +65,7 @@ class Plan:
         return Plan(self.structure, [Split(piece, lone.train) for piece in pieces])
 
     def other_folds(self) -> np.ndarray:
-        """For each split, a mask of the other splits of its repeat, whose validation rows it never predicts."""
+        """For each split, a mask of the other splits of its repeat. They hold out other rows, unless they overlap."""
         repeats = np.array([split.repeat for split in self.splits])
         return (repeats[:, None] == repeats) & ~np.eye(len(repeats), dtype=bool)
 
@@ -80,6 +80,21 @@ class Plan:
     @cached_property
     def validation_sizes(self) -> np.ndarray:
         return np.array([len(split.validation) for split in self.splits])
+
+    @cached_property
+    def times_held_out(self) -> np.ndarray:
+        """For each row, the number of splits that predict it."""
+        return np.bincount(np.concatenate([split.validation for split in self.splits]), minlength=self.structure.size)
+
+    @cached_property
+    def held_out(self) -> Structure:
+        """Of the rows that any split predicts."""
+        return self.structure.take(np.flatnonzero(self.times_held_out))
+
+    @cached_property
+    def reuse(self) -> float:
+        """How often a held-out row is predicted, on average over predictions: with repeats, their number."""
+        return float(self.times_held_out @ self.times_held_out / self.times_held_out.sum())
 
 
 def k_fold(structure: Structure, folds: int, rng: np.random.Generator, repeats: int = 1) -> Plan:
@@ -138,6 +153,17 @@ def _given_split(pair: Any, structure: Structure) -> Split:
     return Split(validation, structure.size if is_complement else train)
 
 
+def _in_repeats(splits: list[Split], size: int) -> list[Split]:
+    """Numbered by repeat, if they hold out every row once, and then again. Other overlaps make no repeats."""
+    held_out = np.concatenate([split.validation for split in splits])
+    if len(held_out) % size or (np.sort(held_out.reshape(-1, size)) != np.arange(size)).any():
+        return splits
+    ends = np.cumsum([len(split.validation) for split in splits])
+    if np.count_nonzero(ends % size == 0) < len(held_out) // size:
+        return splits
+    return [replace(split, repeat=int(end - 1) // size) for split, end in zip(splits, ends, strict=True)]
+
+
 def _batches(structure: Structure, rng: np.random.Generator) -> np.ndarray:
     if structure.time is not None:
         return periods(structure.time, [1] * min(TIME_BATCHES, len(np.unique(structure.time))))
@@ -162,4 +188,6 @@ def make_plan(cv: Any, structure: Structure, y: np.ndarray, rng: np.random.Gener
     splits = [_given_split(pair, structure) for pair in cv]
     if not splits:
         raise InputError("cv holds no split. Give at least one (train, validation) pair.")
-    return Plan(structure, splits, _batches(structure.take(splits[0].validation), rng) if len(splits) == 1 else None)
+    if len(splits) == 1:
+        return Plan(structure, splits, _batches(structure.take(splits[0].validation), rng))
+    return Plan(structure, _in_repeats(splits, structure.size))

@@ -1,12 +1,12 @@
 """Scoring a family's fits into a sweep."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 import numpy as np
 
-from fitdoctor.metrics import ROW_LOSSES
+from fitdoctor.metrics import ROW_LOSSES, variance_of_mean
 from fitdoctor.plan import Plan, Split
 from fitdoctor.sweep.family import Block, Family, Fits, Predict, Request
 from fitdoctor.sweep.results import Sweep
@@ -22,18 +22,22 @@ class _Scored:
     fits: Fits  # without its closures, so that it can travel between processes
     train: dict[str, np.ndarray]
     validation: dict[str, np.ndarray]
+    row_variance: dict[str, np.ndarray] = field(default_factory=dict)
     predictions: np.ndarray | None = None
 
 
 def _mean_losses(
-    fits: Fits, y: np.ndarray, rows: np.ndarray, request: Request, batches: np.ndarray | None = None, keep: bool = False
-) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
-    """Mean losses (candidates, batches) on the rows, and the predictions if they are to be kept."""
+    fits: Fits, y: np.ndarray, rows: np.ndarray, request: Request, plan: Plan | None = None
+) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray], np.ndarray | None]:
+    """Mean losses (candidates, batches), their variances if a plan holds the rows out, and any predictions kept."""
     assert fits.predict is not None
-    whole = keep or batches is not None or "auc" in request.losses or not fits.in_chunks
+    keep = request.keep_predictions
+    batches, groups = (None, None) if plan is None else (plan.batches, plan.structure.groups)
+    whole = keep or batches is not None or groups is not None or "auc" in request.losses or not fits.in_chunks
     step = len(rows) if whole else max(256, CHUNK_CELLS // len(fits.candidates))
     share = np.full((1, len(rows)), 1 / len(rows))
     means = dict.fromkeys(request.losses, np.zeros(()))
+    variances = dict.fromkeys(() if plan is None else set(request.losses) - {"mse"}, np.zeros(()))
     for start in range(0, len(rows), step):
         chunk = rows[start : start + step]
 
@@ -50,7 +54,10 @@ def _mean_losses(
                 means[loss] = means[loss] + (share[:, : len(chunk)] @ values).T
             else:
                 means[loss] = np.array([np.bincount(batches, column) for column in values.T]) / np.bincount(batches)
-    return means, output(fits.predict) if keep else None
+            if loss in variances:
+                variance = variance_of_mean(values, None if groups is None else groups[chunk])
+                variances[loss] = variances[loss] + variance * (len(chunk) / len(rows)) ** 2
+    return means, variances, output(fits.predict) if keep else None
 
 
 def _training_sample(split: Split, most: int | None) -> np.ndarray:
@@ -58,47 +65,46 @@ def _training_sample(split: Split, most: int | None) -> np.ndarray:
     return rows if most is None or len(rows) <= most else np.random.default_rng(0).choice(rows, most, replace=False)
 
 
-def _score(fits: Fits, split: Split, y: np.ndarray, request: Request, batches: np.ndarray | None) -> _Scored:
+def _score(fits: Fits, split: Split, y: np.ndarray, request: Request, plan: Plan) -> _Scored:
     bare = replace(fits, predict=None, outputs={}, known_mse=None)
     if fits.failure is not None:
         return _Scored(bare, {}, {})
     known = fits.known_mse if request.losses == ("mse",) else None
-    if known is not None and batches is None and not request.keep_predictions:
+    if known is not None and plan.batches is None and not request.keep_predictions:
         return _Scored(bare, {"mse": known[0]}, {"mse": known[1][:, None]})
     train = {} if known is None else {"mse": known[0]}
     try:
-        validation, predictions = _mean_losses(fits, y, split.validation, request, batches, request.keep_predictions)
+        validation, variances, predictions = _mean_losses(fits, y, split.validation, request, plan)
         if request.training_rows != 0 and (known is None or predictions is not None):
-            means, fitted = _mean_losses(
-                fits, y, _training_sample(split, request.training_rows), request, None, request.keep_predictions
-            )
+            means, _, fitted = _mean_losses(fits, y, _training_sample(split, request.training_rows), request)
             train = train or {loss: values[:, 0] for loss, values in means.items()}
             if predictions is not None and fitted is not None:
                 predictions = np.concatenate([predictions, fitted])
     except Exception as error:  # a user's model may raise anything when it predicts
         return _Scored(replace(bare, failure=f"{type(error).__name__}: {error}"), {}, {})
-    return _Scored(bare, train, validation, predictions)
+    return _Scored(bare, train, validation, variances, predictions)
 
 
 def of_predictions(plan: Plan, y: np.ndarray, outputs: Sequence[np.ndarray], losses: Sequence[str]) -> Sweep:
     """The sweep of one candidate whose outputs are already known."""
     unknown = np.full((len(outputs), 1), np.nan)
     train, validation = {loss: unknown.copy() for loss in losses}, {loss: unknown[:, None].copy() for loss in losses}
+    variances, groups = {loss: unknown.copy() for loss in losses}, plan.structure.groups
     for position, (split, predicted) in enumerate(zip(plan.splits, outputs, strict=True)):
         held_out, fitted = np.split(predicted, [len(split.validation)])
         for loss in losses:
-            validation[loss][position] = ROW_LOSSES[loss](y[split.validation], held_out).mean()
+            values = ROW_LOSSES[loss](y[split.validation], held_out)
+            validation[loss][position] = values.mean()
+            variances[loss][position] = variance_of_mean(values, None if groups is None else groups[split.validation])
             if len(fitted):
                 train[loss][position] = ROW_LOSSES[loss](y[_training_sample(split, len(fitted))], fitted).mean()
-    return Sweep(plan, [{}], train, validation, unknown, outputs, {}, {})
+    return Sweep(plan, [{}], train, validation, variances, unknown, outputs, {}, {})
 
 
-def _run(family: Family, block: Block, request: Request, batches: np.ndarray | None) -> list[_Scored]:
+def _run(family: Family, block: Block, request: Request, plan: Plan) -> list[_Scored]:
     # Overflow is reported per candidate, as a loss that is not finite.
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        return [
-            _score(fits, block.splits[fits.split], family.y, request, batches) for fits in family.fit(block, request)
-        ]
+        return [_score(fits, block.splits[fits.split], family.y, request, plan) for fits in family.fit(block, request)]
 
 
 def fill(family: Family, plan: Plan, request: Request, workers: Workers, label: str) -> Sweep:
@@ -107,12 +113,14 @@ def fill(family: Family, plan: Plan, request: Request, workers: Workers, label: 
     batch_count = 1 if plan.batches is None else plan.batches.max() + 1
     train = {loss: np.full(shape, np.nan) for loss in request.losses}
     validation = {loss: np.full((*shape, batch_count), np.nan) for loss in request.losses}
+    row_variance = {loss: np.full(shape, np.nan) for loss in request.losses}
     nonzero = np.full(shape, np.nan)
     predictions: dict[int, np.ndarray] = {}
     failures: dict[tuple[int, int], str] = {}
     cautions: dict[tuple[int, int], str] = {}
 
-    jobs = [partial(_run, family, block, request, plan.batches) for block in family.blocks(plan, workers.cores)]
+    layout = plan.with_splits([])  # each job gets its own splits only
+    jobs = [partial(_run, family, block, request, layout) for block in family.blocks(plan, workers.cores)]
     for block_results in workers.run(jobs, label, releases_gil=family.releases_gil):
         for scored in block_results:
             split, candidates = scored.fits.split, scored.fits.candidates
@@ -120,7 +128,11 @@ def fill(family: Family, plan: Plan, request: Request, workers: Workers, label: 
                 failures |= {(split, candidate): scored.fits.failure for candidate in candidates}
                 continue
             cautions |= {(split, candidate): text for candidate, text in scored.fits.cautions.items()}
-            for recorded, measured in ((train, scored.train), (validation, scored.validation)):
+            for recorded, measured in (
+                (train, scored.train),
+                (validation, scored.validation),
+                (row_variance, scored.row_variance),
+            ):
                 for loss, values in measured.items():
                     recorded[loss][split, candidates] = values
             if scored.fits.nonzero is not None:
@@ -136,4 +148,4 @@ def fill(family: Family, plan: Plan, request: Request, workers: Workers, label: 
         for split, candidate in np.argwhere(broken).tolist():
             failures.setdefault((split, candidate), NOT_FINITE)
     kept = [predictions[split] for split in range(shape[0])] if len(predictions) == shape[0] else None
-    return Sweep(plan, family.candidates, train, validation, nonzero, kept, failures, cautions)
+    return Sweep(plan, family.candidates, train, validation, row_variance, nonzero, kept, failures, cautions)

@@ -18,6 +18,8 @@ class Sweep:
     candidates: Sequence[Settings]
     train: Mapping[str, np.ndarray]  # by loss: (splits, candidates)
     validation: Mapping[str, np.ndarray]  # by loss: (splits, candidates, batches)
+    # By loss: (splits, candidates), the variance of a split's held-out loss that its own rows show. Not for mse.
+    row_variance: Mapping[str, np.ndarray]
     nonzero: np.ndarray  # (splits, candidates); NaN for models without weights
     # Per split, (rows, candidates[, classes]): the validation rows, and then any sample of the training rows.
     outputs: Sequence[np.ndarray] | None
@@ -49,6 +51,7 @@ class Sweep:
             [self.candidates[column] for column in columns],
             {loss: values[cells] for loss, values in self.train.items()},
             {loss: values[cells] for loss, values in self.validation.items()},
+            {loss: values[cells] for loss, values in self.row_variance.items()},
             self.nonzero[cells],
             None if self.outputs is None else [self.outputs[row][:, list(columns)] for row in rows],
             renumbered(self.failures),
@@ -64,6 +67,7 @@ class Sweep:
             [*self.candidates, *other.candidates],
             {loss: np.hstack([values, other.train[loss]]) for loss, values in self.train.items()},
             {loss: np.hstack([values, other.validation[loss]]) for loss, values in self.validation.items()},
+            {loss: np.hstack([values, other.row_variance[loss]]) for loss, values in self.row_variance.items()},
             np.hstack([self.nonzero, other.nonzero]),
             [np.hstack(pair) for pair in pairs] or None,
             {**self.failures, **{(s, c + offset): text for (s, c), text in other.failures.items()}},
@@ -78,6 +82,7 @@ class Sweep:
             self.candidates,
             {loss: np.vstack([values, other.train[loss]]) for loss, values in self.train.items()},
             {loss: np.vstack([values, other.validation[loss]]) for loss, values in self.validation.items()},
+            {loss: np.vstack([values, other.row_variance[loss]]) for loss, values in self.row_variance.items()},
             np.vstack([self.nonzero, other.nonzero]),
             None if self.outputs is None or other.outputs is None else [*self.outputs, *other.outputs],
             {**self.failures, **{(s + offset, c): text for (s, c), text in other.failures.items()}},
@@ -92,6 +97,7 @@ class Sweep:
             [{}],
             {loss: values[cells] for loss, values in self.train.items()},
             {loss: values[cells] for loss, values in self.validation.items()},
+            {loss: values[cells] for loss, values in self.row_variance.items()},
             self.nonzero[cells],
             None if self.outputs is None else [p[:, [c]] for p, c in zip(self.outputs, choices, strict=True)],
             {(split, 0): text for (split, candidate), text in self.failures.items() if candidate == choices[split]},

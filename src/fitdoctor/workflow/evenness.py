@@ -29,12 +29,14 @@ def evenness(study: Study, model: Sweep, audited: Features | None, stack: Sweep 
     """The plain data of a `Subgroups`, from a model's held-out predictions."""
     dataset, losses = study.dataset, study.row_losses(model)
     tables = [dataset.features] if audited is None else [audited, dataset.features]
-    slices = loss_by_slice(tables, losses, dataset.structure.groups, None if stack is None else study.row_losses(stack))
+    floor_losses = None if stack is None else study.row_losses(stack)
+    slices = loss_by_slice(tables, dataset.target.values, dataset.structure, study.loss, losses, floor_losses)
     data = {"metric": study.loss, "overall": np.nanmean(losses), "table": slices, "classes": None, "confusion": None}
     if (classes := dataset.target.classes) is not None:
         rows, predicted = study.held_out(model)
+        rows, first = np.unique(rows, return_index=True)  # overlapping splits hold a row out more than once
         order = label_order(classes.tolist())
-        counts = confusion(dataset.target.values[rows], predicted)[np.ix_(order, order)]
+        counts = confusion(dataset.target.values[rows], predicted[first])[np.ix_(order, order)]
         recall = np.where(counts.sum(axis=1) > 0, counts.diagonal() / np.maximum(counts.sum(axis=1), 1), np.nan)
         data |= {"classes": classes[order], "confusion": counts, "recall": recall}
     return plain(data)
@@ -43,7 +45,8 @@ def evenness(study: Study, model: Sweep, audited: Features | None, stack: Sweep 
 @dataclass(frozen=True, eq=False)
 class Subgroups:
     """`table` has a row per category or range: its held-out `loss` (mse or brier) with a 95% interval, the loss of the
-    `others`, and whether it is measurably `worse`, with false discoveries held to 5%.
+    `others`, and whether it is measurably `worse`, with false discoveries held to 5%. Only a slice of at most half of
+    the rows, with enough events on both sides, is tested; any other has a `p` of 1.
     """
 
     _data: dict[str, Any]

@@ -11,6 +11,7 @@ import numpy as np
 from fitdoctor.analysis.intervals import cv_bounds
 from fitdoctor.metrics import METRICS, Metric
 from fitdoctor.models.capacity import direction
+from fitdoctor.plan import Plan
 from fitdoctor.sweep import Settings, Sweep
 
 
@@ -31,24 +32,31 @@ def plain(value: Any) -> Any:
     return re.sub(r" at 0x\w+", "", " ".join(repr(value).split()))
 
 
-def target_variance(sweep: Sweep, y: np.ndarray, *, training: bool) -> float:
-    """Of the targets of all held-out rows, or all training rows, pooled."""
-    uses = np.zeros(len(y))
-    for split in sweep.plan.splits:
-        if training and isinstance(split.training, int):
-            np.subtract.at(uses, split.validation, 1)
-        else:
-            np.add.at(uses, split.train if training else split.validation, 1)
-    if training:
-        uses += sum(isinstance(split.training, int) for split in sweep.plan.splits)
+def _variance(y: np.ndarray, uses: np.ndarray) -> float:
     shifted = y - y[uses.argmax()]
     return float(np.average(np.square(shifted - np.average(shifted, weights=uses)), weights=uses))
+
+
+def held_out_variance(plan: Plan, y: np.ndarray) -> float:
+    """Of the targets of all held-out rows, pooled: the denominator of every held-out R² on this plan."""
+    return _variance(y, plan.times_held_out)
+
+
+def _training_variance(plan: Plan, y: np.ndarray) -> float:
+    uses = np.full(len(y), sum(isinstance(split.training, int) for split in plan.splits))
+    for split in plan.splits:
+        if isinstance(split.training, int):
+            np.subtract.at(uses, split.validation, 1)
+        else:
+            np.add.at(uses, split.training, 1)
+    return _variance(y, uses)
 
 
 def loss_columns(sweep: Sweep, metric: Metric, y: np.ndarray) -> dict[str, np.ndarray]:
     """Each candidate's `train`, `cv`, `low` and `high`, in the metric."""
     held_out, training = (
-        target_variance(sweep, y, training=side) if metric.name == "r2" else np.nan for side in (False, True)
+        variance(sweep.plan, y) if metric.name == "r2" else np.nan
+        for variance in (held_out_variance, _training_variance)
     )
     cv, *ends = (metric.from_loss(values, held_out) for values in cv_bounds(sweep, metric.loss))
     train = np.where(np.isnan(cv), np.nan, metric.from_loss(sweep.training(metric.loss), training))

@@ -20,7 +20,7 @@ from fitdoctor.report.wording import settings_text
 from fitdoctor.sweep import Request, Settings, Sweep, Workers, fill
 from fitdoctor.text import number
 from fitdoctor.workflow.inputs import Seed, prepare, refuse_pointless_auc, seed_of, stream
-from fitdoctor.workflow.results import loss_columns, plain, statuses, target_variance, validation_curve
+from fitdoctor.workflow.results import held_out_variance, loss_columns, plain, statuses, validation_curve
 from fitdoctor.workflow.weight_paths import weight_path
 
 if TYPE_CHECKING:
@@ -137,6 +137,6 @@ def tune(
         fit_path = partial(weight_path, configured(model, candidates[best]), alphas, dataset, rows)
     table["status"] = statuses(sweep)
     choices = dict(candidates[best]), dict(candidates[simplest])
-    variance = target_variance(sweep, dataset.target.values, training=False) if chosen_metric.name == "r2" else np.nan
+    variance = held_out_variance(plan, dataset.target.values) if chosen_metric.name == "r2" else np.nan
     expected = selection.corrected_loss(sweep, loss).map(lambda value: chosen_metric.from_loss(value, variance))
     return Tuning(table, *choices, expected, chosen_metric.name, candidates, best, fit_path)
