@@ -12,7 +12,8 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 import fitdoctor as fd
-from fitdoctor.workflow.holdout import Roles, take_in
+from fitdoctor.workflow.holdout import take_in
+from fitdoctor.workflow.screening import Roles
 from tests.data import parabola, public
 
 
@@ -184,14 +185,15 @@ def test_a_long_tail_is_seldom_taken_for_an_entry_error(table):
     assert sum(bool(found(X, y, "outliers")) for y in tails) <= 2
 
 
-def test_an_entry_error_among_the_test_rows_does_not_spoil_the_refit():
+def test_an_entry_error_among_the_test_rows_is_scored_and_spoils_neither_score_nor_refit():
     X, y = parabola()
     row = int(intake(X, y).test_rows[3])
-    clean = fd.LinearRegressor(2).fit(np.delete(X, row, axis=0), np.delete(y, row))
+    clean = fd.LinearRegressor(2).fit(X, y)
     X[row] = 150
     final = fd.diagnose(X, y, fd.LinearRegressor(2)).finalize()
-    assert final.model.predict([[1.0]]) == approx(clean.predict([[1.0]]))
-    assert f"data row {row + 1}" in " ".join(repr(final).split())
+    assert final.model.predict([[1.0]]) == approx(clean.predict([[1.0]]), abs=0.1)
+    assert final.to_dict()["rows"] == {"fitted_for_test": 160, "test": 40, "refitted": 200} and final.test.value < 4
+    assert f"position {row}" in " ".join(repr(final).split())
 
 
 def test_numbers_and_dates_left_as_text_are_reported(table):

@@ -15,6 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import fitdoctor as fd
 from fitdoctor.report import wording
 from fitdoctor.report.page import render
+from fitdoctor.report.statement import Statement
 from fitdoctor.report.summary import summary
 
 ODD = "<b>x</b> $a_b$ 温度"
@@ -89,7 +90,7 @@ def test_the_page_is_small_repeatable_and_keeps_text_as_text(regions):
 
 def test_a_leading_finding_comes_before_the_verdict_and_many_findings_fit_a_screen(line):
     record = line.to_dict()
-    record["findings"] = [{"message": f"Finding {at}." + " word" * 25, "leads": at < 2} for at in range(30)]
+    record["findings"] = [{"message": f"Finding {at}." + " word" * 25, "leads": at < 2, "code": ""} for at in range(30)]
     text, page = summary(record), render(record)
     assert len(text.splitlines()) <= 35 and "more in the report" in text
     assert " ".join(text.split()).startswith(" ".join(f"! {each['message']}" for each in record["findings"][:2]))
@@ -99,13 +100,13 @@ def test_a_leading_finding_comes_before_the_verdict_and_many_findings_fit_a_scre
 def test_the_test_result_and_the_command_are_shown(line):
     final = line.finalize().to_dict()
     page = html.unescape(render(line.to_dict(), final, ["diagnose", "my table.csv"]))
-    assert wording.estimate_text(final["test"], "mse") in page and "stay sealed" not in page
+    assert wording.estimate_text(final, final["test"], "mse") in page and "stay sealed" not in page
     assert "fitdoctor diagnose 'my table.csv'" in page
 
 
 def test_sentences_follow_the_split_of_the_loss(line):
     record = copy.deepcopy(line.to_dict()) | {"decomposition": {"noise": 1, "bias2": 0, "variance": 3}}
-    assert "under 1%" in wording.meaning(record | {"verdict": "good"})
+    assert "under 1%" in Statement.of(record | {"verdict": "good"}).meaning
     assert "%" not in wording.shares_text(record | {"verdict": "no_signal"})
 
 

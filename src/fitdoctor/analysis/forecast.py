@@ -79,8 +79,7 @@ def forecast(evidence: Evidence, floor: float, today: Estimate) -> list[Forecast
     return [Forecast(factor, *map(float, row)) for factor, *row in zip(FACTORS, values, lows, highs, strict=True)]
 
 
-def outlook(response: Response, today: float, forecasts: list[Forecast]) -> str:
-    """`worth_collecting`, `not_worth_collecting` or `cannot_tell`."""
+def _by_the_curve(response: Response, today: float, forecasts: list[Forecast]) -> str:
     saved = 1 - forecasts[1].value / today if today > 0 else 0.0
     rose_earlier = response.of_halves > (1 + UNEVEN) * response.of_quarters
     falls_clearly = response.of_halves > (1 + 4 * UNEVEN) * response.loss
@@ -88,3 +87,23 @@ def outlook(response: Response, today: float, forecasts: list[Forecast]) -> str:
     if uneven or not (saved >= WORTHWHILE or saved < NEGLIGIBLE):
         return "cannot_tell"
     return "worth_collecting" if saved >= WORTHWHILE else "not_worth_collecting"
+
+
+def outlook(evidence: Evidence, verdict: str, forecasts: list[Forecast]) -> tuple[str, Forecast | None]:
+    """`worth_collecting`, `not_worth_collecting` or `cannot_tell`; and if the first, the fewest rows that are.
+
+    It is settled here, with the verdict and the steps in view, so that the three cannot contradict each other.
+    """
+    if verdict == "no_signal":
+        return "cannot_tell", None
+    by_the_curve = _by_the_curve(evidence.model, evidence.loss, forecasts)
+    if by_the_curve == "not_worth_collecting":
+        # Variance that nothing else lowers calls for rows, whatever the curve says.
+        disputed = verdict in ("overfit", "both") and not evidence.step_saves
+        return "cannot_tell" if disputed else by_the_curve, None
+    for_free = evidence.loss * (1 - evidence.step_saves)
+    if evidence.step_saves and forecasts[1].value >= for_free:
+        return "not_worth_collecting", None
+    if by_the_curve == "cannot_tell":
+        return by_the_curve, None
+    return by_the_curve, next(each for each in forecasts if each.value < for_free)

@@ -11,13 +11,17 @@ MIN_SIGNAL = 0.02  # of the baseline
 GOOD_SHARE_OF_LOSS = 0.10
 GOOD_SHARE_OF_BASELINE = 0.01
 UNDERFIT_BELOW, OVERFIT_ABOVE = 1 / 3, 2 / 3  # variance as a share of the excess
-# A gain over the constant this large may well be real, though not proved; twice as large if it is not even measurable.
-SUGGESTIVE_SIGNAL = 0.125
+# A gain over the constant this large may well be real, though it is not measurable.
+SUGGESTIVE_SIGNAL = 0.25
 SURE_VARIANCE, MAX_LOWERING = 0.75, 0.8
 # A model is not called good while the best that we reached might save this share of its loss.
 MAX_DOUBT = 0.25
 # With fewer independent rows than this, no model can be shown to be near the floor.
 MIN_UNITS_FOR_GOOD = 30
+# Nor is one that keeps under this share of the gain on the constant: beside a weak signal, any model is near the floor.
+MIN_SHARE_OF_SIGNAL = 0.25
+# A model has learned its rows by heart if its training loss is under this share of the best held-out one.
+MEMORISED = 0.5
 
 
 @dataclass(frozen=True)
@@ -46,18 +50,30 @@ class Evidence:
     signal: Estimate  # what that gains on the constant, with one-sided bounds
     excess: Estimate  # the share of the model's loss that it saves, likewise
     units: int
-    ranks_classes: bool = False  # whether it tells the classes apart well, though that may gain little squared loss
+    ranks: bool = False  # whether it measurably puts the rows in order, though that may gain little squared loss
+    step_saves: float = 0.0  # the largest share of the model's loss that an offered step saves
+    stiffening_saves: float = 0.0  # the most loss that a less flexible setting of the model saves
+
+    @property
+    def memorises(self) -> bool:
+        return self.model.train < MEMORISED * self.reached
+
+
+def _fault(parts: Decomposition) -> str:
+    share = parts.variance / (parts.bias2 + parts.variance)
+    return "underfit" if share < UNDERFIT_BELOW else "overfit" if share > OVERFIT_ABOVE else "both"
+
+
+def _is_near_the_floor(baseline: float, parts: Decomposition) -> bool:
+    excess = parts.bias2 + parts.variance
+    return excess <= GOOD_SHARE_OF_LOSS * (parts.noise + excess) or excess <= GOOD_SHARE_OF_BASELINE * baseline
 
 
 def label(baseline: float, parts: Decomposition) -> str:
     """The verdict where the parts are known exactly."""
-    excess = parts.bias2 + parts.variance
     if baseline - parts.noise < MIN_SIGNAL * baseline:
         return "no_signal"
-    if excess <= GOOD_SHARE_OF_LOSS * (parts.noise + excess) or excess <= GOOD_SHARE_OF_BASELINE * baseline:
-        return "good"
-    share = parts.variance / excess
-    return "underfit" if share < UNDERFIT_BELOW else "overfit" if share > OVERFIT_ABOVE else "both"
+    return "good" if _is_near_the_floor(baseline, parts) else _fault(parts)
 
 
 def decompose(evidence: Evidence) -> Decomposition:
@@ -68,24 +84,30 @@ def decompose(evidence: Evidence) -> Decomposition:
     # The model's own variance is no noise either, but a large one is known too roughly to count in full.
     doubt = min((1 - SURE_VARIANCE) * variance, variance**2 / evidence.loss) if variance > 0 < evidence.loss else 0.0
     floor = min(floor, max(evidence.loss - variance + doubt, MAX_LOWERING * floor))
-    return Decomposition.of(evidence.loss, floor, variance)
+    # In a model that knows its rows by heart, what less flexibility saves was no missed pattern.
+    cured = evidence.stiffening_saves if evidence.memorises else 0.0
+    return Decomposition.of(evidence.loss, floor, max(variance, cured))
 
 
 def verdict(evidence: Evidence, parts: Decomposition) -> str:
     """The verdict from estimates: `unclear` where they cannot carry it."""
     signal, baseline = evidence.signal, evidence.baseline
-    proven = signal.low > MIN_SIGNAL * baseline
-    if not proven and signal.value < SUGGESTIVE_SIGNAL * baseline * (1 if signal.low > 0 else 2):
-        return "unclear" if evidence.ranks_classes else "no_signal"
-    likely = label(baseline, parts)
-    if likely == "good":
+    proven = signal.low > 0
+    if not proven and signal.value < SUGGESTIVE_SIGNAL * baseline:
+        return "unclear" if evidence.ranks else "no_signal"
+    keeps_the_signal = baseline - evidence.loss >= MIN_SHARE_OF_SIGNAL * signal.value
+    if _is_near_the_floor(baseline, parts) and keeps_the_signal and evidence.step_saves <= GOOD_SHARE_OF_LOSS:
         near_perfect = parts.bias2 + parts.variance <= GOOD_SHARE_OF_BASELINE * baseline
         surely_near = near_perfect or evidence.excess.high < MAX_DOUBT
-        return likely if proven and surely_near and evidence.units >= MIN_UNITS_FOR_GOOD else "unclear"
+        return "good" if proven and surely_near and evidence.units >= MIN_UNITS_FOR_GOOD else "unclear"
+    if parts.bias2 + parts.variance <= 0:
+        return "unclear"
+    likely = _fault(parts)
+    if likely == "underfit" and evidence.memorises and evidence.stiffening_saves > 0:
+        return "unclear"
     # Variance is measured on the model itself. Bias shows only where another model does better.
-    measurable = evidence.excess.low > 0 or (
-        likely == "overfit" and parts.variance > GOOD_SHARE_OF_LOSS * evidence.loss
-    )
+    much_variance = likely == "overfit" and parts.variance > GOOD_SHARE_OF_LOSS * evidence.loss
+    measurable = evidence.excess.low > 0 or evidence.step_saves > 0 or much_variance
     # Without fits on halves, only a model that is as wrong on its own training rows is shown to be biased.
     gap_is_small = evidence.loss - evidence.model.train < UNDERFIT_BELOW * (parts.bias2 + parts.variance)
     split_is_known = np.isfinite(evidence.model.between_halves) or likely == "overfit" or gap_is_small

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fitdoctor.models.native import NativeClassifier, NativeFamily, NativeModel, NativeRegressor
+from fitdoctor.models.log_target import LogTarget, MayTakeLogs
+from fitdoctor.models.native import NativeClassifier, NativeFamily, NativeModel, Predictor
 from fitdoctor.models.settings import require_number, require_whole
 from fitdoctor.solvers.trees import BoostedTrees
 
@@ -25,12 +27,23 @@ class BoostingModel(NativeModel):
         require_whole("trees", self.trees, 1, MAX_TREES)
         require_number("learning_rate", self.learning_rate, 0, 1, above=True)
 
-    def learn(self, x: np.ndarray, y: np.ndarray, classes: int | None) -> BoostedTrees:
+    def learn(self, x: np.ndarray, y: np.ndarray, classes: int | None) -> Predictor:
         return BoostedTrees.fit(x, y, classes, int(self.depth), int(self.trees), self.learning_rate, self._rng())
 
 
-class BoostingRegressor(NativeRegressor, BoostingModel):
+class BoostingRegressor(MayTakeLogs, BoostingModel):
     """Gradient-boosted trees for squared error, each on a random 70% of the rows and 80% of the columns."""
+
+    def __init__(
+        self,
+        depth: int = 4,
+        trees: int = 200,
+        learning_rate: float = 0.1,
+        random_state: Any = None,
+        log_target: bool = False,
+    ) -> None:
+        super().__init__(depth, trees, learning_rate, random_state)
+        self.log_target = log_target
 
 
 class BoostingClassifier(NativeClassifier, BoostingModel):
@@ -47,5 +60,9 @@ class BoostingFamily(NativeFamily):
             runs[repr(self.candidates[candidate] | {"trees": None})].append(candidate)
         return list(runs.values())
 
-    def read(self, predictor: Any, x: np.ndarray, candidates: Sequence[int]) -> np.ndarray:
-        return predictor.staged(x, [self._trees(candidate) for candidate in candidates])
+    def learn(self, model: NativeModel, x: np.ndarray, y: np.ndarray, candidates: Sequence[int]) -> Predictor:
+        fitted: Any = model.learn(x, y, self.classes)
+        rounds = [self._trees(candidate) for candidate in candidates]
+        if isinstance(fitted, LogTarget):
+            return LogTarget.around(partial(fitted.of_logs.staged, rounds=rounds), x, y)  # type: ignore[attr-defined]
+        return partial(fitted.staged, rounds=rounds)

@@ -1,7 +1,7 @@
 """The built-in models that a diagnosis tunes, with their searches."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -107,11 +107,17 @@ def log_linear(dataset: Dataset) -> Contender:
     return Contender("log_linear", LogLinearRegressor(), {"degree": degrees, "alpha": LOG_ALPHAS})
 
 
-def panel(dataset: Dataset) -> list[Contender]:
-    """Simplest first."""
-    y, contenders = dataset.target.values, [linear(dataset)]
-    if dataset.target.classes is None and y.min() > 0 and is_skewed(y):
+def may_take_logs(dataset: Dataset) -> bool:
+    target = dataset.target
+    return target.classes is None and target.form != "date" and target.values.min() >= 0 and is_skewed(target.values)
+
+
+def panel(dataset: Dataset, with_logs: bool) -> list[Contender]:
+    """Simplest first. `with_logs`, the flexible families are also tried on the target's log."""
+    contenders = [linear(dataset)]
+    if may_take_logs(dataset) and dataset.target.values.min() > 0:
         contenders.append(log_linear(dataset))
-    if dataset.encoded_width <= MAX_ADDITIVE_COLUMNS:
-        contenders.append(additive(dataset))
-    return [*contenders, boosting(dataset), kernel(dataset), networks(dataset)]
+    flexible = [additive(dataset)] if dataset.encoded_width <= MAX_ADDITIVE_COLUMNS else []
+    for each in (*flexible, boosting(dataset), kernel(dataset)):
+        contenders.append(replace(each, grid={"log_target": [False, True], **each.grid}) if with_logs else each)  # type: ignore[dict-item]
+    return [*contenders, networks(dataset)]

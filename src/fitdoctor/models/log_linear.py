@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitdoctor.models.linear import check_settings, check_term_count, fit_path
+from fitdoctor.models.log_target import REACH
 from fitdoctor.models.native import NativeRegressor
 from fitdoctor.solvers.training_set import Polynomials, TrainingSet
 
 MIN_SKEW = 0.75
-# Predictions stay within this factor of the training targets' range, where the exponential would let them explode.
-REACH = 3.0
 
 
 def is_skewed(y: np.ndarray) -> bool:

@@ -1,7 +1,6 @@
 """Built-in models that are fitted cell by cell, straight from arrays and without the GIL."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -90,8 +89,10 @@ class NativeFamily:
         """The candidates that each fit serves. It takes the settings of the last."""
         return [[candidate] for candidate in range(len(self.candidates))]
 
-    def read(self, predictor: Any, x: np.ndarray, candidates: Sequence[int]) -> np.ndarray:
-        return predictor(x)[:, None]
+    def learn(self, model: NativeModel, x: np.ndarray, y: np.ndarray, candidates: Sequence[int]) -> Predictor:
+        """A function from inputs to a column of outputs per candidate."""
+        predictor = model.learn(x, y, self.classes)
+        return lambda x: predictor(x)[:, None]
 
     def blocks(self, plan: Plan, cores: int) -> list[Block]:
         return [
@@ -104,9 +105,8 @@ class NativeFamily:
         encoder = self.dataset.encoder(train)
         model = configured(self.model, self.candidates[block.candidates[-1]], cell_seed(self.seed, position))
         try:
-            predictor = model.learn(encoder.encode(self.features, train), self.y[train], self.classes)
+            predict = self.learn(model, encoder.encode(self.features, train), self.y[train], block.candidates)
         except (ArithmeticError, np.linalg.LinAlgError) as error:
             yield Fits(position, block.candidates, failure=str(error))
         else:
-            inputs = partial(encoder.encode, self.features)
-            yield Fits(position, block.candidates, lambda rows: self.read(predictor, inputs(rows), block.candidates))
+            yield Fits(position, block.candidates, lambda rows: predict(encoder.encode(self.features, rows)))

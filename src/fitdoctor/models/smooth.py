@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from fitdoctor.errors import InputError
-from fitdoctor.models.native import NativeClassifier, NativeModel, NativeRegressor
+from fitdoctor.models.log_target import MayTakeLogs
+from fitdoctor.models.native import NativeClassifier, NativeModel, Predictor
 from fitdoctor.solvers.smoothers import Smoother, additive_basis, kernel_basis
 
 MAX_ADDITIVE_COLUMNS = 300
@@ -17,18 +18,24 @@ class SmoothModel(NativeModel):
 
 
 class KernelModel(SmoothModel):
-    def learn(self, x: np.ndarray, y: np.ndarray, classes: int | None) -> Smoother:
+    def learn(self, x: np.ndarray, y: np.ndarray, classes: int | None) -> Predictor:
         return Smoother.fit(x, y, classes, kernel_basis, self._rng())
 
 
 class AdditiveModel(SmoothModel):
-    def learn(self, x: np.ndarray, y: np.ndarray, classes: int | None) -> Smoother:
+    def learn(self, x: np.ndarray, y: np.ndarray, classes: int | None) -> Predictor:
         if x.shape[1] > MAX_ADDITIVE_COLUMNS:
             raise InputError(f"The additive model takes up to {MAX_ADDITIVE_COLUMNS} columns, not {x.shape[1]:,}.")
         return Smoother.fit(x, y, classes, additive_basis, self._rng())
 
 
-class KernelRegressor(NativeRegressor, KernelModel):
+class SmoothRegressor(MayTakeLogs):
+    def __init__(self, random_state: Any = None, log_target: bool = False) -> None:
+        self.random_state = random_state
+        self.log_target = log_target
+
+
+class KernelRegressor(SmoothRegressor, KernelModel):
     """A Gaussian process with a length scale per column. It uses up to 40 columns and 20,000 rows."""
 
 
@@ -36,7 +43,7 @@ class KernelClassifier(NativeClassifier, KernelModel):
     """`KernelRegressor` on class indicators, calibrated on its leave-one-out predictions."""
 
 
-class AdditiveRegressor(NativeRegressor, AdditiveModel):
+class AdditiveRegressor(SmoothRegressor, AdditiveModel):
     """A sum of one smooth curve per column, each as flexible as the data supports. It uses up to 20,000 rows."""
 
 

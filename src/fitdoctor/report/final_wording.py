@@ -1,7 +1,7 @@
 """The words for a test result, which the summary and the page share."""
 
+from fitdoctor.interface import rows_text
 from fitdoctor.report.wording import Record, estimate_text, model_name, score_heading
-from fitdoctor.tables.findings import rows_text
 
 
 def opening(final: Record) -> list[str]:
@@ -20,20 +20,19 @@ def scores(final: Record) -> list[tuple[str, list[tuple[str, str]]]]:
     return [
         (score_heading(final, metric), rows)
         for metric, scores in (final["scores"] | {final["loss"]: final}).items()
-        if (rows := [(kind, estimate_text(scores[key], metric)) for kind, key in kinds if scores[key]])
+        if (rows := [(kind, estimate_text(final, scores[key], metric)) for kind, key in kinds if scores[key]])
     ]
 
 
 def closing(final: Record) -> str:
-    slips, test, cv = final["entry_errors"], final["test"], final["cv"]
-    closing = f"The model handed over is refitted on all {final['rows']['refitted']:,} {'other ' if slips else ''}rows."
+    wild, test, cv, rows = final["entry_errors"], final["test"], final["cv"], final["rows"]
+    whole = "all " if rows["refitted"] >= rows["fitted_for_test"] + rows["test"] else ""
+    closing = f"The model handed over is refitted on {whole}{rows['refitted']:,} rows."
     if test is None:
         return closing
     closing += " The test score describes the fit without the test rows."
-    if slips:
-        return (
-            f"The test rows hold a likely entry error, in {rows_text(slips)}: scored, but not learned from. {closing}"
-        )
+    if wild:
+        return f"The test rows hold a value far beyond all others, in {rows_text(wild)}; check it. {closing}"
     if None not in (test["low"], cv["high"]) and test["low"] > cv["high"]:
         return f"The test error is measurably above the validation estimate, so expect the test's. {closing}"
     return closing

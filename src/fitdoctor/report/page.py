@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from fitdoctor import text
 from fitdoctor.report import final_wording, sections, wording
 from fitdoctor.report.sections import Chart
+from fitdoctor.report.statement import Statement
 from fitdoctor.report.wording import Record
 
 # Text stays text, and ids stay the same from run to run.
@@ -55,6 +56,7 @@ def render(record: Record, final: Record | None = None, command: list[str] | Non
     """`final` is the test result, once there is one, and `command` the arguments that made the diagnosis."""
     return _template().render(
         record=record,
+        said=Statement.of(record),
         final=final,
         command=None if command is None else text.printable(shlex.join(["fitdoctor", *command])),
         text=text,

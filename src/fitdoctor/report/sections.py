@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from fitdoctor.interface import option
 from fitdoctor.metrics import METRICS
 from fitdoctor.report import charts, wording
 from fitdoctor.report.charts.rankings import MAX_ROWS
+from fitdoctor.report.statement import Statement
 from fitdoctor.report.wording import Record, model_name
 from fitdoctor.text import capital, listed, number
 
@@ -21,6 +23,7 @@ SETTINGS = {
     "hidden": "size of the network",
     "trees": "number of trees",
     "depth": "depth of the trees",
+    "log_target": "whether it predicts the log",
 }
 
 
@@ -69,7 +72,7 @@ def confusion(record: Record) -> list[tuple[Any, list[int], float | None]]:
 def _accuracy(record: Record) -> Section:
     metric = "rmse" if record["task"] == "regression" else "error"
     scores = record["scores"][metric]
-    own, guess = (wording.score(value, metric) for value in (scores["cv"]["value"], scores["baseline"]))
+    own, guess = (wording.score(record, value, metric) for value in (scores["cv"]["value"], scores["baseline"]))
     does = f"typically misses by {own}" if metric == "rmse" else f"puts {own} in the wrong class"
     answer = f"On validation rows, which it was not trained on, the model {does}."
     return Section("error", "How far off is the model?", f"{answer} Always guessing the same scores {guess}.")
@@ -131,7 +134,7 @@ def _rows(record: Record) -> Section:
     if any(each["value"] is not None and each["value"] < record["floor"]["value"] for each in forecasts):
         caption += " The forecast passes the floor, which was estimated from today's rows and can fall with more."
     chart = Chart(draw, caption)
-    return Section("rows", "Would more rows help?", wording.outlook_text(record), [chart])
+    return Section("rows", "Would more rows help?", Statement.of(record).outlook, [chart])
 
 
 def _models(record: Record) -> Section:
@@ -189,7 +192,7 @@ def _subgroups(record: Record) -> Section | None:
     worse = sum(row["worse"] for row in data["table"])
     answer = f"None of the {count:,} subgroups that we checked is measurably worse than the other rows."
     if worse:
-        answer = f"{wording.uneven_text(record) or ''} Measurably worse: {worse:,} of {count:,} subgroups.".strip()
+        answer = f"{Statement.of(record).uneven or ''} Measurably worse: {worse:,} of {count:,} subgroups.".strip()
     caption = "A subgroup is a category or range of one column. Those that are worst off are shown."
     chart = Chart(partial(charts.subgroups, data), caption, min(count, MAX_ROWS))
     return Section("subgroups", "Is the error spread evenly?", answer, [chart])
@@ -209,7 +212,7 @@ def _columns(record: Record) -> Section | None:
         name, kept = model_name(record, price["model"]), price["smallest"]
         if len(kept) < total:
             answer += f" For the {name}, keeping {len(kept):,} of the {total:,} columns loses little: {listed(kept)}."
-            answer += " To take that smaller model, finalize with --smallest (in Python, smallest=True)."
+            answer += f" To take that smaller model, finalize with {option('smallest', True)}."
         else:
             answer += f" For the {name}, each smaller set of columns that we tried did worse than all {total:,}."
         shown.append(Chart(partial(charts.sparsity, price), f"The {name} on fewer columns."))

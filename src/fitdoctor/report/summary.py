@@ -1,9 +1,12 @@
 """A diagnosis in one screen of plain text."""
 
+import sys
 import textwrap
 from itertools import chain
 
+from fitdoctor.interface import option
 from fitdoctor.report import final_wording, wording
+from fitdoctor.report.statement import Statement
 from fitdoctor.report.wording import Record
 from fitdoctor.text import counted, printable
 
@@ -15,25 +18,32 @@ def _wrapped(text: str, indent: str = "", hang: str = "") -> list[str]:
     return textwrap.wrap(printable(text), WIDTH, initial_indent=indent, subsequent_indent=indent + hang)
 
 
+def encodable(text: str) -> str:
+    """With the characters that standard output lacks spelled out, so that printing it cannot fail."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def summary(record: Record) -> str:
     verdict, model, columns = record["verdict"], record["model"], len(record["features"])
+    said = Statement.of(record)
     leading = [
         line for each in record["findings"] if each["leads"] for line in _wrapped(f"! {each['message']}", hang="  ")
     ]
     lines = [*leading, ""] if leading else []
-    lines += [*_wrapped(f"{wording.VERDICT_TITLES[verdict]} ({verdict}). {wording.meaning(record)}"), ""]
-    task = f"{record['target']['name']}, taken as {wording.task_text(record)} (change with --task)"
+    lines += [*_wrapped(f"{said.title} ({verdict}). {said.meaning}"), ""]
+    task = f"{record['target']['name']}, taken as {wording.task_text(record)} (change with {option('task')})"
     lines += _wrapped(f"Target  {task}, from {counted(columns, 'column')}", hang=" " * 8)
     lines += _wrapped(f"Model   {wording.model_text(record, model)}; {wording.REASONS[model['reason']]}", hang=" " * 8)
     for metric in wording.shown_metrics(record):
         lines += ["", *_wrapped(wording.score_heading(record, metric))]
-        lines += [f"  {label:<38}{value}" for label, value in wording.score_rows(record, metric)]
-    lines += ["", *_wrapped(wording.shares_text(record)), *_wrapped(wording.given_floor_text(record) or "")]
-    lines += [*_wrapped(wording.outlook_text(record)), ""]
+        lines += [f"  {label:<39}{value}" for label, value in wording.score_rows(record, metric)]
+    lines += ["", *_wrapped(wording.shares_text(record)), *_wrapped(said.given_floor or "")]
+    lines += [*_wrapped(said.outlook), ""]
     method = _wrapped(wording.method_text(record))
-    notes = [each["message"] for each in record["findings"] if not each["leads"]] + [wording.uneven_text(record)]
+    notes = [each["message"] for each in record["findings"] if not each["leads"]] + [said.uneven]
     blocks = [_wrapped(f"- {note}", hang="  ") for note in notes if note]
-    steps, left_out = _steps(record), max(len(record["next_steps"]) - SHOWN_STEPS, 0)
+    steps, left_out = _steps(record, said), max(len(record["next_steps"]) - SHOWN_STEPS, 0)
 
     def whole() -> list[str]:
         pointer = [f"- {left_out} more in the report."] if left_out else []
@@ -46,10 +56,10 @@ def summary(record: Record) -> str:
     return "\n".join(whole() if len(whole()) <= HEIGHT else filter(None, whole()))
 
 
-def _steps(record: Record) -> list[list[str]]:
+def _steps(record: Record, said: Statement) -> list[list[str]]:
     """The lines of each step, with a heading on the first."""
     if not any(step["measured"] for step in record["next_steps"]):
-        return [_wrapped(wording.advice(record))]
+        return [_wrapped(said.advice)]
     steps = [
         _wrapped(f"{rank}. {wording.step_text(record, step)}", "  ", "   ")
         # Never wrapped, so that it can be pasted.

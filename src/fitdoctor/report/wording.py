@@ -4,12 +4,11 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from fitdoctor.interface import on_command_line
 from fitdoctor.metrics import METRICS
-from fitdoctor.text import capital, counted, number
+from fitdoctor.text import capital, number, span
 
 Record = Mapping[str, Any]
-
-NOTABLE_EXCESS = 0.10
 
 MODEL_NAMES = {
     "linear": "linear model",
@@ -23,30 +22,6 @@ MODEL_NAMES = {
     "mlp": "neural network",
     "boosting": "boosted trees",
 }
-VERDICT_TITLES = {
-    "underfit": "The model underfits",
-    "overfit": "The model overfits",
-    "both": "The model both underfits and overfits",
-    "good": "The model fits well",
-    "no_signal": "No signal found",
-    "unclear": "Cannot tell",
-}
-MEANINGS = {
-    "underfit": "It misses patterns that other models find in this table.",
-    "overfit": "Its predictions depend too much on which rows it was trained on.",
-    "both": "It misses some patterns, and its predictions also depend on which rows it was trained on.",
-    "good": "Its error is close to the best that we could reach with these columns.",
-    "no_signal": "No model that we tried was clearly better than always giving the same answer.",
-    "unclear": "These rows are not enough to say how far the model is from the best that we could reach, or why.",
-}
-ADVICE = {
-    "underfit": "More flexibility is called for, or new columns that make the pattern simpler.",
-    "overfit": "No model that we tried does clearly better on these rows, so it would take more rows or fewer columns.",
-    "both": "It would take more rows, or new columns that make the pattern simpler.",
-    "good": "To do better, look for new columns that bear on the target.",
-    "no_signal": "Do not use this model. Look for other columns; a weak signal may also need more rows to show.",
-    "unclear": "Treat the error as a range, prefer a simple model, and add rows if you can.",
-}
 REASONS = {
     None: "as you gave it",
     "best": "the best of the tuned families; its score allows for the luck of being picked",
@@ -55,39 +30,31 @@ REASONS = {
     "elastic_net": "chosen over the lasso, which tied, because it does not pick among similar columns by chance",
     "blend": "chosen because it beat the single model that we would otherwise pick",
 }
+NO_LOGS = ("log_target", False)
 ACTIONS = {
     "more_penalty": "Use more penalty",
     "less_penalty": "Use less penalty",
     "scale": "Standardise the columns",
     "early_stopping": "Stop training early",
     "train_longer": "Train for longer",
-    "equal_class_weights": "Weigh the classes equally",
+    "equal_class_weights": "If you need true probabilities, drop the class weights",
     "log_target": "Predict the log of the target",
-    "more_rows": "Collect twice the rows",
 }
 
 
-def score(value: float | None, metric: str) -> str:
-    return f"{value:.1%}" if metric == "error" and value is not None else number(value)
+def score(record: Record, value: float | None, metric: str) -> str:
+    """In the target's own form, where the metric has its units."""
+    if value is None:
+        return number(value)
+    if metric == "error":
+        return f"{value:.1%}" if not 0 < value < 0.0005 else f"{value:.3%}"
+    return span(value, record["target"].get("form", "number") if metric in ("rmse", "mae") else "number")
 
 
-def _ranks_at_its_best(auc: Record) -> bool:
-    return auc["floor"] - auc["cv"]["value"] < NOTABLE_EXCESS / 2 * (1 - auc["floor"])
-
-
-def meaning(record: Record) -> str:
-    """The verdict in a sentence."""
-    parts, verdict = record["decomposition"], record["verdict"]
-    if verdict == "good" and any(finding["code"] == "no_probabilities" for finding in record["findings"]):
-        return "Its error rate is close to the best that we could reach with these columns."
-    # Well above the floor, a model is good only because what it could still gain is tiny beside the baseline.
-    if verdict == "good" and parts["bias2"] + parts["variance"] > NOTABLE_EXCESS * sum(parts.values()):
-        return "What it could still gain is under 1% of the error of always giving the same answer."
-    if verdict in ("underfit", "both") and (auc := record["scores"].get("auc")) and _ranks_at_its_best(auc):
-        return "It ranks the rows about as well as any model that we tried, but its probabilities are off."
-    if verdict == "underfit" and record["model"]["train"] < record["floor"]["value"] / 2:
-        return "It fits its training rows, but errs on new ones in a steady way: its form suits this table badly."
-    return MEANINGS[verdict]
+def typical(record: Record, loss: float | None) -> str:
+    """A squared loss as the summary shows it: as the typical miss, or as the Brier score."""
+    regression = record["task"] == "regression" and loss is not None
+    return score(record, math.sqrt(max(loss or 0, 0)), "rmse") if regression else number(loss)
 
 
 def settings_text(settings: Mapping[str, Any]) -> str:
@@ -117,7 +84,7 @@ def model_text(record: Record, model: Record) -> str:
     name, shown = model_name(record, model["name"]), model["tuned"] or model["params"]
     if model["name"] in ("ridge", "lasso"):
         shown = {setting: value for setting, value in shown.items() if setting != "l1_ratio"}
-    settings = settings_text(shown)
+    settings = settings_text({setting: value for setting, value in shown.items() if (setting, value) != NO_LOGS})
     return name if settings == "as given" or len(settings) > 80 else f"{name} ({settings})"
 
 
@@ -128,50 +95,39 @@ def shown_metrics(record: Record) -> list[str]:
 
 def task_text(record: Record) -> str:
     classes = record["target"]["classes"]
-    return "a quantity" if classes is None else f"one of {len(classes)} classes"
+    quantity = {"duration": "a duration", "date": "a date"}.get(record["target"].get("form"), "a quantity")
+    return quantity if classes is None else f"one of {len(classes)} classes"
 
 
 def score_heading(record: Record, metric: str) -> str:
+    if metric == "rmse" and record["target"].get("form", "number") != "number":
+        return f"Typical miss in {record['target']['name']} (RMSE)"
     if metric == "rmse":
         return f"Typical miss, in units of {record['target']['name']} (RMSE)"
     label = METRICS[metric].label
     return "Rows put in the wrong class" if metric == "error" else capital(label)
 
 
-def estimate_text(estimate: Record, metric: str) -> str:
-    value, low, high = (score(estimate[end], metric) for end in ("value", "low", "high"))
+def estimate_text(record: Record, estimate: Record, metric: str) -> str:
+    value, low, high = (score(record, estimate[end], metric) for end in ("value", "low", "high"))
     return f"{value} (95% range {low} to {high})"
-
-
-def uneven_text(record: Record) -> str | None:
-    """The subgroup that is worst off, if any measurably is."""
-    worse = [row for row in record["subgroups"]["table"] if row["worse"] and row["others"] > 0]
-    if not worse:
-        return None
-    row = max(worse, key=lambda each: each["loss"] / each["others"])
-    cause = (
-        "our other models do better there"
-        if row["floor"] < 0.8 * row["loss"]
-        else "our other models do little or no better there"
-    )
-    times = number(row["loss"] / row["others"], 2)
-    where = f"where {row['column']} is {row['slice']}"
-    return f"The error is uneven: {where}, the squared error is {times} times the rest's; {cause}."
 
 
 def score_rows(record: Record, metric: str) -> list[tuple[str, str]]:
     scores = record["scores"][metric]
-    # The floor leaves out the variance of the models that reach it, which only more rows can remove.
-    extrapolated = (
-        METRICS[metric].loss == record["loss"] and record["floor"]["value"] < 0.95 * record["floor"]["reached"]
-    )
-    floor = score(scores["floor"], metric)
     guess = "the average" if record["task"] == "regression" else "the same"
+    floor, best = (score(record, scores.get(key, scores["floor"]), metric) for key in ("floor", "reached"))
+    # The floor leaves out the variance of the models that reach it, so none of them may have gone as low.
+    lowest = [("floor: the best that we reached", floor)]
+    if best != floor:
+        lowest = [("floor: the lowest possible, estimated", f"{floor} (the best that we reached is {best})")]
+    elif "reached" not in scores:
+        lowest = [("floor: the lowest possible, estimated", floor)]
     return [
-        (f"always guessing {guess}", score(scores["baseline"], metric)),
-        ("this model, on validation rows", estimate_text(scores["cv"], metric)),
-        ("this model, on its training rows", score(scores["train"], metric)),
-        ("floor: the best that we could reach", f"{floor} (its variance taken out)" if extrapolated else floor),
+        (f"always guessing {guess}", score(record, scores["baseline"], metric)),
+        ("this model, on validation rows", estimate_text(record, scores["cv"], metric)),
+        ("this model, on its training rows", score(record, scores["train"], metric)),
+        *lowest,
     ]
 
 
@@ -180,11 +136,7 @@ def shares_text(record: Record) -> str:
     if total <= 0:
         return "The model made no error on the validation rows."
     if record["verdict"] == "no_signal":
-        own, constant = number(total), number(record["baseline"])
-        return (
-            f"The model's validation {METRICS[record['loss']].label} is {own}, against {constant} for always guessing "
-            "the same. With no signal, its split into parts means little."
-        )
+        return "With no signal, the split of the error into parts would mean little."
     percents = [round(100 * parts[key] / total) for key in ("noise", "bias2", "variance")]
     percents[percents.index(max(percents))] += 100 - sum(percents)  # so that rounding leaves none over
     noise, bias, variance = percents
@@ -198,10 +150,8 @@ def shares_text(record: Record) -> str:
 
 def change_text(record: Record, loss: float) -> str:
     """Another squared loss beside the model's own, in the target's units where it has any."""
-    today = record["model"]["cv"]["value"]
-    if record["task"] == "regression":
-        return f"typical miss {number(math.sqrt(today))} → {number(math.sqrt(max(loss, 0)))}"
-    return f"Brier score {number(today)} → {number(loss)}"
+    name = "typical miss" if record["task"] == "regression" else "Brier score"
+    return f"{name} {typical(record, record['model']['cv']['value'])} -> {typical(record, loss)}"
 
 
 def action_text(record: Record, step: Record) -> str:
@@ -214,9 +164,11 @@ def action_text(record: Record, step: Record) -> str:
             else model_text(record, {"name": name, "tuned": params, "params": {}})
         )
         return f"Switch to {other}"
+    if action == "more_rows":
+        return f"Collect {'twice' if params['factor'] == 2 else str(params['factor']) + ' times'} the rows"
     what = action.replace("_", " ")
     text = ACTIONS.get(action) or (f"Use {what}" if what.endswith("s") else f"Use a {what}")
-    return f"{text} ({settings_text(params)})" if params and step["measured"] else text
+    return f"{text} ({settings_text(params)})" if params else text
 
 
 def step_text(record: Record, step: Record) -> str:
@@ -227,56 +179,10 @@ def step_text(record: Record, step: Record) -> str:
 
 
 def change_to_paste(record: Record, step: Record) -> list[str]:
-    """Flags where a built-in model was diagnosed. For the user's own, the lines of code, without their imports."""
-    if step["flags"] and record["model"]["name"] in (*MODEL_NAMES, "blend"):
+    """Flags where the command line diagnosed a built-in model, and otherwise the lines of code."""
+    if step["flags"] and on_command_line() and record["model"]["name"] in (*MODEL_NAMES, "blend"):
         return [step["flags"]]
-    return [line for line in (step["code"] or "").splitlines() if not line.startswith(("from ", "import "))]
-
-
-def advice(record: Record) -> str:
-    """What to do where no step was measured to help."""
-    count = len(record["did_not_help"])
-    tried = "We found no change to try."
-    if count:
-        tried = f"No measurable gain from the {counted(count, 'change')} that we tried."
-    if record["verdict"] == "good" and record["more_data_outlook"] == "worth_collecting":
-        return f"{tried} To do better, collect more rows, or look for new columns that bear on the target."
-    return f"{tried} {ADVICE.get(record['verdict'], '')}".strip()
-
-
-def outlook_text(record: Record) -> str:
-    fourfold, outlook = record["more_data"][1], record["more_data_outlook"]
-    if fourfold["value"] is None:
-        return "Cannot tell whether more rows would help: the model could not be refitted on fewer."
-    if record["verdict"] == "no_signal":
-        return "Cannot tell whether more rows would help: they might show a signal too weak to see now."
-    opening = {
-        "worth_collecting": "More rows are worth collecting",
-        "not_worth_collecting": "More rows would do little for this model",
-        "cannot_tell": "Cannot tell whether more rows are worth collecting",
-    }[outlook]
-    low, high = (
-        number(math.sqrt(end) if record["task"] == "regression" else end) if end is not None else "unknown"
-        for end in (fourfold["low"], fourfold["high"])
-    )
-    change = change_text(record, fourfold["value"])
-    below = " More rows would lower the floor too." if fourfold["value"] < 0.98 * record["floor"]["value"] else ""
-    return f"{opening}. Forecast at 4 times the rows: {change} (90% range {low} to {high}).{below}"
-
-
-def given_floor_text(record: Record) -> str | None:
-    if (given := record["given_floor"]) is None:
-        return None
-    level = f"{METRICS[given['metric']].label} {score(given['value'], given['metric'])}"
-    judged = {
-        "good": "the model is there already",
-        "no_signal": "a constant would do: that level is no better than always guessing the same",
-        "unclear": "we cannot tell whether the model falls short",
-    }.get(given["verdict"]) or VERDICT_TITLES[given["verdict"]].lower()
-    text = f"Against your floor ({level}), {judged}."
-    if given["below_ours"]:
-        text += " No model of ours reached that level, so it may take other columns or more rows."
-    return text
+    return (step["code"] or "").splitlines()
 
 
 def method_text(record: Record, opened: bool = False) -> str:

@@ -9,13 +9,13 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fitdoctor.errors import InputError
+from fitdoctor.interface import option
 from fitdoctor.tables import roles
 from fitdoctor.tables.copies import copied_patterns, most_telling
 from fitdoctor.tables.dataset import Dataset
-from fitdoctor.tables.features import MANY_NUMBERS, stray_word
+from fitdoctor.tables.features import stray_word
 from fitdoctor.tables.findings import Finding
-from fitdoctor.tables.leaks import find_leaks
-from fitdoctor.tables.reading.cells import is_value
+from fitdoctor.tables.leaks import Leak, find_leaks
 from fitdoctor.tables.target import Target
 from fitdoctor.text import listed, named
 
@@ -46,25 +46,8 @@ def refuse_broken_numbers(dataset: Dataset, exempt: Collection[str]) -> None:
         if name not in exempt and (word := stray_word(levels, dataset.features.values[:, column])) is not None:
             raise InputError(
                 f"Column {name!r} holds numbers, but also {word!r}. Make such cells missing, "
-                "or keep the column as categories with --keep."
+                f"or keep the column as categories with {option('keep', [name])}."
             )
-
-
-def values_as_text(dataset: Dataset, exempt: Collection[str]) -> list[Finding]:
-    """A frame that was not read by `read_table` may hold 1,200 or 31/01/2024 as text."""
-    spelled = {}
-    for column, levels in dataset.features.levels.items():
-        some, name = levels[:50], dataset.names[column]
-        is_code = all(map(str.isdigit, some))
-        if name not in exempt and len(some) > MANY_NUMBERS and all(map(is_value, some)) and not is_code:
-            spelled[name] = some[0]
-    if not spelled:
-        return []
-    message = (
-        f"Numbers or dates written as text, such as {next(iter(spelled.values()))!r}, count as words in "
-        f"{named(spelled)}. Convert them, or read the file with fitdoctor.read_table."
-    )
-    return [Finding("values_as_text", [*spelled], message, leads=True)]
 
 
 def rare_classes(target: Target) -> list[Finding]:
@@ -89,10 +72,7 @@ def with_subjects(dataset: Dataset, keep: Collection[str], selected: Collection[
     codes[unknown] = count + np.arange(unknown.sum())
     left_out = [name for name in names if name not in selected]
     role = f"Left out {named(left_out)}" if left_out else "Your model selects it, so it stays a feature"
-    message = (
-        f"{names[0]!r} names {count:,} repeated subjects, so each stays on one side of every split. {role}. "
-        "--groups none undoes this."
-    )
+    message = f"{names[0]!r} names {count:,} repeated subjects, so each stays on one side of every split. {role}."
     grouped = replace(dataset, structure=replace(dataset.structure, groups=codes))
     return grouped.without(left_out), [Finding("groups", names, message)]
 
@@ -134,43 +114,38 @@ def with_copies_together(dataset: Dataset, dropped: Collection[str]) -> tuple[Da
     return dataset, [Finding("duplicates", [], message)]
 
 
-def useless_columns(
-    dataset: Dataset, keep: Collection[str], selected: Collection[str]
-) -> tuple[list[str], list[Finding]]:
-    """The constant columns and identifiers to leave out. Those that the model selects are only reported."""
-    features = dataset.features
-    found: dict[str, list[str]] = {"constant": [], "identifier": []}
+def constant_columns(dataset: Dataset, keep: Collection[str]) -> list[str]:
+    def is_constant(values: np.ndarray) -> bool:
+        return np.array_equal(values[:2], values[1::-1], equal_nan=True) and len(np.unique(values)) == 1
+
+    columns = zip(dataset.names, dataset.features.values.T, strict=True)
+    return [name for name, values in columns if name not in keep and is_constant(values)]
+
+
+def identifiers(dataset: Dataset, keep: Collection[str]) -> tuple[list[str], list[str]]:
+    """The columns that surely name the rows; and those that only look so, and may be measurements such as a cycle."""
+    features, sure, doubtful = dataset.features, [], []
     for column, name in enumerate(features.names):
-        values = features.values[:, column]
-        if name in keep:
+        if name in keep or not roles.is_identifier(features, column):
             continue
-        if np.array_equal(values[:2], values[1::-1], equal_nan=True) and len(np.unique(values)) == 1:
-            found["constant"].append(name)
-        elif roles.is_identifier(features, column):
-            found["identifier"].append(name)
-    if sum(map(len, found.values())) == len(features.names):
-        found["identifier"] = []  # with nothing else to go on, 0, 1, 2, ... is the feature
-    left_out, findings = [], []
-    for code, why in (("constant", "the same in every row"), ("identifier", "a name or number for each row")):
-        if dropped := [name for name in found[code] if name not in selected]:
-            findings.append(Finding(code, dropped, f"Left out {named(dropped)}: {why}."))
-        if kept := [name for name in found[code] if name in selected]:
-            findings.append(
-                Finding(code, kept, f"Kept {named(kept)}, since your model selects it, though it is {why}.")
-            )
-        left_out += dropped
-    return left_out, findings
+        if column in features.levels:
+            tells_nothing = len(np.unique(features.values[:, column])) == dataset.structure.size
+        else:
+            tells_nothing = roles.is_sorted_by(dataset.target)
+        (sure if tells_nothing or roles.is_named_as_identifier(name) else doubtful).append(name)
+    # With nothing else to go on, 0, 1, 2, ... is the feature.
+    return (sure, doubtful) if len(sure) + len(doubtful) < len(features.names) else ([], [])
 
 
-def suspected_leaks(dataset: Dataset, time: object) -> tuple[list[str], list[Finding]]:
-    """The columns to leave out, and a finding for each leak, also the doubtful ones that stay."""
-    left_out, findings = [], []
+def suspected_leaks(dataset: Dataset, time: object) -> list[tuple[list[str], Leak]]:
+    """Each leak with its columns' names, in the table's order."""
     # A target that only grows follows the clock, and the clock is known at the time of predicting.
     clocks = [name for name in dataset.names if (isinstance(time, str) and name == time) or roles.is_clock(name)]
-    candidates = [at for at, name in enumerate(dataset.names) if name not in clocks]
-    for leak in find_leaks(dataset.features, dataset.target, candidates):
-        names = [dataset.names[column] for column in leak.columns]
-        if not leak.doubtful:
-            left_out += names
-        findings.append(Finding("leak", names, f"Suspected leak in {named(names)}: {leak.how}.", leads=True))
-    return left_out, findings
+    # Where several columns would complete a formula, the user's order of columns must not decide.
+    ordered = dataset.in_own_order
+    candidates = [at for at, name in enumerate(ordered.names) if name not in clocks]
+    leaks = [
+        (sorted((ordered.names[column] for column in leak.columns), key=dataset.names.index), leak)
+        for leak in find_leaks(ordered.features, dataset.target, candidates)
+    ]
+    return sorted(leaks, key=lambda pair: dataset.names.index(pair[0][0]))

@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fitdoctor.text import listed
-
 
 @dataclass(frozen=True)
 class Finding:
@@ -15,10 +13,6 @@ class Finding:
     # Whether it may invalidate the result, and so comes before the verdict.
     leads: bool = False
     rows: Sequence[int] = ()  # positions in the user's table
-
-
-def rows_text(rows: Sequence[int]) -> str:
-    return f"data {'rows' if len(rows) > 1 else 'row'} {listed([row + 1 for row in rows], 5)}"
 
 
 def words(name: str) -> list[str]:

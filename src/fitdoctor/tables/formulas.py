@@ -16,12 +16,15 @@ MAX_PLAIN_COLUMNS, MAX_WEIGHTED_COLUMNS, SEARCHED_COLUMNS = 10, 5, 13
 MAX_PAIRED_COLUMNS = 500
 # A few rows may break a formula, as corrections by hand do.
 BROKEN_SHARE = 0.02
+# No measurement is this precise: the misses are under a three-thousandth of the target's spread.
+BEYOND_MEASURING = 1e-7
 
 
 @dataclass(frozen=True)
 class Formula:
     columns: list[int]
     plain: bool  # all weights are equal but for their signs
+    exact: bool  # it holds to the last digit written, where a strong relation would leave noise of its own
 
 
 def left_over(x: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
@@ -36,12 +39,29 @@ def left_over(x: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
     return (missed[kept].mean() / spread if spread > 0 else 1.0), slopes
 
 
-def _rounding_step(values: np.ndarray) -> float:
+def rounding_step(values: np.ndarray) -> float:
     """The largest power of ten that all values are multiples of, or 0."""
     for step in 10.0 ** np.arange(3, -7, -1):
         if np.allclose(values / step, np.round(values / step), rtol=0, atol=1e-6):
             return step
     return 0.0
+
+
+def _is_rounding(misses: np.ndarray, steps: np.ndarray) -> bool:
+    """Whether rounding to these steps (rows, columns) would leave such misses: no larger, and no smaller.
+
+    A column of counts looks rounded to 1 and is not, so the coarsest columns are left out in turn.
+    """
+    finest_first = steps[:, np.argsort(steps.mean(axis=0))]
+    for count in range(1, steps.shape[1] + 1):
+        rounded = finest_first[:, :count]
+        # The slack is for the slopes, which are fitted.
+        within = np.abs(misses) <= 1.1 * rounded.sum(axis=1) / 2
+        if rounded.any() and within.mean() >= 1 - BROKEN_SHARE:
+            spread = np.mean(12 * misses[within] ** 2 / np.square(rounded[within]).sum(axis=1))
+            if 1 / ROUNDING_SLACK <= spread <= ROUNDING_SLACK:
+                return True
+    return False
 
 
 class _Search:
@@ -60,19 +80,30 @@ class _Search:
         known, values = self.known[rows], self.values[rows]
         return np.where(known, values - values.mean(axis=0, where=known | ~known.any(axis=0)), 0)
 
+    def _steps(self, rows: np.ndarray, columns: list[int], slopes: np.ndarray) -> np.ndarray:
+        """How far one step of each column's rounding, and then the target's, moves the formula in each row."""
+        written = self.written[:, [*columns, -1]][rows]
+        steps = np.array([rounding_step(column) for column in written.T]) * np.abs(np.append(slopes, 1))
+        return steps / (np.abs(written) if self.in_logs else np.ones(written.shape))
+
     def fit(self, columns: list[int]) -> tuple[float, np.ndarray] | None:
-        """As `left_over`, if the formula holds on the rows that have all these columns."""
+        """As `left_over`, if the formula nearly holds on the rows that have all these columns."""
         rows = self._complete_rows(columns)
         if len(rows) < max(MIN_ROWS, ROWS_PER_COLUMN * len(columns)):
             return None
-        values, written = (table[:, [*columns, -1]][rows] for table in (self.values, self.written))
-        share, slopes = left_over(values[:, :-1], values[:, -1])
+        x, y = self.values[:, columns][rows], self.values[rows, -1]
+        share, slopes = left_over(x, y)
         if share > MAX_ROUNDED:
             return None
-        steps = np.array([_rounding_step(column) for column in written.T]) / (np.abs(written) if self.in_logs else 1)
-        rounding = np.mean(np.square(steps * np.append(slopes, 1)).sum(axis=-1)) / 12
-        explained = share <= max(NEAR_EXACT, ROUNDING_SLACK * rounding / values[:, -1].var())
-        return (share, slopes) if explained else None
+        rounding = np.square(self._steps(rows, columns, slopes)).sum(axis=1).mean() / 12
+        return (share, slopes) if share <= max(NEAR_EXACT, ROUNDING_SLACK * rounding / y.var()) else None
+
+    def is_exact(self, columns: list[int], share: float, slopes: np.ndarray) -> bool:
+        rows = self._complete_rows(columns)
+        misses = self.values[rows, -1] - self.values[:, columns][rows] @ slopes
+        usual = np.argsort(np.abs(misses - np.median(misses)))[: len(rows) - int(BROKEN_SHARE * len(rows))]
+        misses -= misses[usual].mean()
+        return share < BEYOND_MEASURING or _is_rounding(misses, self._steps(rows, columns, slopes))
 
     def _best_pair(self, centred: np.ndarray) -> list[int]:
         """The parts of a difference may each say nothing of it, so a greedy search would take neither."""
@@ -111,9 +142,10 @@ def find_formula(x: np.ndarray, y: np.ndarray, in_logs: bool) -> Formula | None:
             if fewer and (smaller := search.fit(fewer)) and smaller[0] <= max(2 * fit[0], EXACT):
                 chosen, fit = fewer, smaller
         share, slopes = fit
+        exact = search.is_exact(chosen, share, slopes)
         if np.allclose(np.abs(slopes), np.abs(slopes).mean(), rtol=0.03) and len(chosen) <= MAX_PLAIN_COLUMNS:
-            return Formula(sorted(chosen), plain=True)
+            return Formula(sorted(chosen), plain=True, exact=exact)
         whole_powers = in_logs and np.allclose(slopes, slopes.round(), atol=0.01)
         if (share < EXACT or whole_powers) and len(chosen) <= MAX_WEIGHTED_COLUMNS:
-            return Formula(sorted(chosen), plain=False)
+            return Formula(sorted(chosen), plain=False, exact=exact)
     return None

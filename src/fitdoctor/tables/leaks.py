@@ -1,66 +1,40 @@
-"""Columns that give the target away. A column that merely predicts it well is no leak, so each test is near-exact."""
+"""Columns that give the target away.
+
+A column that merely predicts the target well is no leak. So a leak is sure only if it is exact, but for rounding and a
+few broken rows. One that is nearly so is doubtful: yesterday's price looks just like a noisy copy of today's.
+"""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from fitdoctor.tables.cuts import MIN_CUT_ROWS, are_cuts, fill_their_ranges
 from fitdoctor.tables.features import Features
-from fitdoctor.tables.formulas import MIN_ROWS, NEAR_EXACT, find_formula, left_over
+from fitdoctor.tables.formulas import BROKEN_SHARE, MIN_ROWS, NEAR_EXACT, find_formula, left_over
 from fitdoctor.tables.target import Target
 
 SAMPLE_ROWS = 5_000
 MIN_FILLED, MIN_DISTINCT, MAX_FORMULAS = 0.1, 10, 3
 # Of the errors of always guessing one class, the share that a column's gaps, or its values, may leave.
-GAP_ERRORS, VALUE_ERRORS = 0.15, 0.02
+GAP_ERRORS, SURE_GAP_ERRORS, VALUE_ERRORS = 0.15, 0.10, 0.02
 GAP_VARIANCE = 0.2
-# Ranges were cut from one scale if no more than this many typical spacings lie between them.
-# Where values repeat, as rounded ones do, chance leaves few of them out.
-TOUCHING, TOUCHING_IF_REPEATED, MIN_CUT_ROWS = 8, 2.5, 60
-# Classes that merely lie apart thin out where they meet, to less than this share of the density within either.
-VALLEY = 0.45
+# Noise swaps neighbours in the order. A row that lies more places than this from its own was changed by hand.
+NEIGHBOURING = 5
+MAX_CATEGORIES_PAIRED, MAX_NUMBERS_PAIRED = 20, 200
+# Within a level, what a mean of the other rows leaves of the target's variance, once it is rounded.
+MEAN_OF_OTHERS_LEAVES = 0.01
 
 
 @dataclass(frozen=True)
 class Leak:
     columns: list[int]
     how: str
-    # An exact formula with weights of its own may be a noiseless table as well as a leak.
-    doubtful: bool = False
+    sure: bool
 
 
-def _meet_in_a_valley(lower: np.ndarray, upper: np.ndarray, step: float) -> bool:
-    """Of two sorted ranges. The same number of rows spans more where they are sparse."""
-    half = min(len(lower), len(upper)) // 4
-    if half < 4:
-        return False
-    within = max(each[len(each) // 2 + half - 1] - each[len(each) // 2 - half] for each in (lower, upper))
-    return within + step < VALLEY * (upper[half - 1] - lower[-half] + step)
-
-
-def _cuts_of(levels: np.ndarray, scale: np.ndarray) -> bool:
-    """Whether the levels are ranges of the scale that meet but do not overlap."""
-    order = np.lexsort((levels, scale))
-    changes, count = np.flatnonzero(np.diff(levels[order])), len(np.unique(levels))
-    if len(scale) < MIN_CUT_ROWS or not 1 < count == len(changes) + 1 <= len(scale) / 5:
-        return False
-    pieces = np.split(scale[order], changes + 1)
-    # A level with one value, such as no sales when shut, explains the target and is not made from it.
-    if max(map(len, pieces)) > len(scale) - MIN_ROWS or (count == 2 and min(map(np.ptp, pieces)) == 0):
-        return False
-    distinct, repeats = np.unique(scale, return_counts=True)
-    places = np.searchsorted(distinct, scale[order][changes])
-    if len(distinct) < 3 * count or places.max() + 1 >= len(distinct):
-        return False
-    spacings = np.diff(distinct)
-    nearby = [slice(max(place - 10, 0), place + 11) for place in places]
-    allowed = [
-        np.median(spacings[near]) * (TOUCHING_IF_REPEATED if np.median(repeats[near]) > 2 else TOUCHING)
-        for near in nearby
-    ]
-    apart = all(_meet_in_a_valley(*pair, spacings.min()) for pair in pairwise(pieces))
-    return bool(np.median(spacings[places] / allowed) <= 1 and not apart)
+# How a column gives the target away, and whether that is sure.
+Evidence = tuple[str, bool]
 
 
 def _errors_left(levels: np.ndarray, y: np.ndarray) -> float:
@@ -72,46 +46,63 @@ def _errors_left(levels: np.ndarray, y: np.ndarray) -> float:
     return (len(y) - counts.max(axis=1).sum()) / constant if constant >= 10 and len(counts) <= len(y) / 10 else 1.0
 
 
-def _gaps_tell(missing: np.ndarray, y: np.ndarray, regression: bool) -> bool:
+def _by_its_gaps(missing: np.ndarray, y: np.ndarray, regression: bool) -> Evidence | None:
     if min(missing.sum(), (~missing).sum()) < 10:
-        return False
+        return None
     if regression:
-        return left_over(missing[:, None].astype(float), y)[0] < GAP_VARIANCE or _cuts_of(missing.astype(int), y)
-    shares = np.bincount(y) / len(y)
-    # A value that is recorded for one class only, or a class that is marked by its gaps.
-    one_class = np.ptp(y[~missing]) == 0 and (~missing).sum() * np.log10(shares[y[~missing][0]]) < -15
-    return one_class or any(_errors_left(missing, (y == label).astype(int)) <= GAP_ERRORS for label in np.unique(y))
+        cut, left = are_cuts(missing.astype(int), y), left_over(missing[:, None].astype(float), y)[0]
+        found, sure = cut or left < GAP_VARIANCE, cut and fill_their_ranges(missing.astype(int), y)
+    else:
+        shares = np.bincount(y) / len(y)
+        # A value that is recorded for one class only, or a class that is marked by its gaps.
+        one_class = np.ptp(y[~missing]) == 0 and (~missing).sum() * np.log10(shares[y[~missing][0]]) < -15
+        left = min(_errors_left(missing, (y == label).astype(int)) for label in np.unique(y))
+        found, sure = one_class or left <= GAP_ERRORS, one_class or left <= SURE_GAP_ERRORS
+    return ("whether it is filled in gives the target away", bool(sure)) if found else None
 
 
-def _in_one_order(own: np.ndarray, y: np.ndarray) -> bool:
+def _by_its_order(own: np.ndarray, y: np.ndarray) -> Evidence | None:
     """Whether one rises or falls with the other. Rounding makes ties, which count as in order."""
     for values in (own, y):
         counts = np.unique(values, return_counts=True)[1]
         if len(counts) < MIN_DISTINCT or counts.max() > len(y) / 2:
-            return False
+            return None
     if not abs(correlation := np.corrcoef(own, y)[0, 1]) > 0.2:
-        return False
+        return None
     own = own * np.sign(correlation)
     by_own, by_y = (np.argsort(np.lexsort(keys)).astype(float) for keys in ((y, own), (own, y)))
-    return left_over(by_own[:, None], by_y)[0] < NEAR_EXACT / 2
-
-
-def _gives_away(values: np.ndarray, is_text: bool, is_date: bool, y: np.ndarray, regression: bool) -> str | None:
-    known = np.isfinite(values)
-    if _gaps_tell(~known, y, regression):
-        return "whether it is filled in gives the target away"
-    if is_date or known.sum() < max(MIN_ROWS, MIN_FILLED * len(y)):
+    if left_over(by_own[:, None], by_y)[0] >= NEAR_EXACT / 2:
         return None
-    own, y, distinct = values[known], y[known], len(np.unique(values[known]))
+    moved = np.abs(by_own - by_y)
+    # Each broken row also shifts the rows between its two places by one.
+    whole = moved <= NEIGHBOURING + BROKEN_SHARE * len(y) / 2
+    own, y = own[whole], y[whole]
+    in_order = whole.mean() >= 1 - BROKEN_SHARE and np.all(np.diff(y[np.lexsort((y, own))]) >= 0)
+    return "it is the target on another scale", in_order and len(y) >= MIN_CUT_ROWS and fill_their_ranges(own, y)
+
+
+def _of_a_class(own: np.ndarray, is_text: bool, y: np.ndarray) -> Evidence | None:
+    (levels, counts), classes = np.unique(own, return_counts=True), len(np.unique(y))
+    # A refund that is zero for all who stayed is as telling as a gap.
+    coarse = own if is_text or len(levels) <= 3 * classes else own == levels[counts.argmax()]
+    if (left := _errors_left(coarse, y)) <= VALUE_ERRORS:
+        return "it is the target in another form", left == 0 or len(np.unique(coarse)) <= classes
+    if not is_text and are_cuts(y, own):
+        return "the classes are ranges of it", fill_their_ranges(y, own)
+    return None
+
+
+def _by_itself(values: np.ndarray, is_text: bool, is_date: bool, y: np.ndarray, regression: bool) -> Evidence | None:
+    known = np.isfinite(values)
+    by_gaps = _by_its_gaps(~known, y, regression)
+    if by_gaps or is_date or known.sum() < max(MIN_ROWS, MIN_FILLED * len(y)):
+        return by_gaps
+    own, y = values[known], y[known]
     if not regression:
-        levels, counts = np.unique(own, return_counts=True)
-        # A refund that is zero for all who stayed is as telling as a gap.
-        coarse = own if is_text or distinct <= 3 * len(np.unique(y)) else own == levels[counts.argmax()]
-        relabelled = _errors_left(coarse, y) <= VALUE_ERRORS
-        return "it is the target in another form" if relabelled or (not is_text and _cuts_of(y, own)) else None
-    if distinct <= len(own) / 5 and _cuts_of(own, y):
-        return "its values are ranges of the target"
-    return "it is the target on another scale" if not is_text and _in_one_order(own, y) else None
+        return _of_a_class(own, is_text, y)
+    if are_cuts(own, y):
+        return "its values are ranges of the target", fill_their_ranges(own, y)
+    return None if is_text else _by_its_order(own, y)
 
 
 def _formula_leaks(features: Features, x: np.ndarray, y: np.ndarray, columns: list[int]) -> list[Leak]:
@@ -123,10 +114,35 @@ def _formula_leaks(features: Features, x: np.ndarray, y: np.ndarray, columns: li
             parts = [columns[at] for at in formula.columns]
             columns = [column for column in columns if column not in parts]
             if len(parts) > 1:
-                how = f"the target is their {operation}" if formula.plain else "the target is an exact formula of them"
-                leaks.append(Leak(parts, how, doubtful=not formula.plain))
+                # A formula with weights of its own may be a noiseless table as well as a leak.
+                how = f"the target is their {operation}" if formula.plain else "the target is a formula of them"
+                leaks.append(Leak(parts, how, formula.plain and formula.exact))
             elif parts[0] not in features.dates:  # a target that only grows follows the calendar
-                leaks.append(Leak(parts, "it is the target on another scale"))
+                leaks.append(Leak(parts, "it is the target on another scale", formula.exact))
+    return leaks
+
+
+def _means_of_others(features: Features, x: np.ndarray, y: np.ndarray, columns: list[int]) -> list[Leak]:
+    """The mean target of a level's other rows falls as the row's own rises, on a line whose slope is the level's."""
+    numbers = [at for at in columns if at not in features.levels and np.isfinite(x[:, at]).all()][:MAX_NUMBERS_PAIRED]
+    coded = [at for at in range(x.shape[1]) if at in features.levels or not np.any(x[:100, at] % 1)]
+    categories = [at for at in coded if 2 < len(np.unique(x[:, at])) <= len(y) / 3][:MAX_CATEGORIES_PAIRED]
+    leaks = []
+    for category in categories if numbers else ():
+        codes = pd.factorize(x[:, category], use_na_sentinel=False)[0]
+        table = pd.DataFrame(np.column_stack([x[:, numbers], y]))
+        means = table.groupby(codes).transform("mean")
+        within = table - means
+        own, cross = (
+            each.groupby(codes).sum().to_numpy() for each in (within**2, within.mul(within.iloc[:, -1], axis=0))
+        )
+        explained = np.where((cross < 0) & (own > 0), cross**2 / own, 0).sum(axis=0)[:-1] / own[:, -1].sum()
+        # A predictor with a falling slope would fall from level to level too.
+        rises_between = (means.to_numpy()[:, -1] - y.mean()) @ means.to_numpy()[:, :-1] > 0
+        varies_less = own[:, :-1].sum(axis=0) < own[:, -1].sum() / 2
+        how = f"it is the other rows' mean target by {features.names[category]!r}"
+        found = np.flatnonzero((explained > 1 - MEAN_OF_OTHERS_LEAVES) & rises_between & varies_less)
+        leaks += [Leak([numbers[at]], how, sure=True) for at in found]
     return leaks
 
 
@@ -134,14 +150,25 @@ def find_leaks(features: Features, target: Target, candidates: list[int]) -> lis
     """Among the candidate columns. If all columns are involved, the table may just be a formula."""
     rows = np.random.default_rng(0).permutation(len(target.values))[:SAMPLE_ROWS]
     x, y, regression = features.values[rows], target.values[rows], target.classes is None
-    leaks = []
+    found: dict[int, Leak] = {}
+
+    def unproven() -> list[int]:
+        return [column for column in candidates if column not in found or not found[column].sure]
+
+    def add(leaks: list[Leak]) -> None:
+        for leak in leaks:
+            if leak.sure or found.keys().isdisjoint(leak.columns):
+                found.update(dict.fromkeys(leak.columns, leak))
+
     with np.errstate(all="ignore"):
         for column in candidates:
-            if how := _gives_away(x[:, column], column in features.levels, column in features.dates, y, regression):
-                leaks.append(Leak([column], how))
+            if evidence := _by_itself(x[:, column], column in features.levels, column in features.dates, y, regression):
+                add([Leak([column], *evidence)])
         if regression:
-            taken = {*features.levels, *(leak.columns[0] for leak in leaks)}
-            leaks += _formula_leaks(features, x, y, [column for column in candidates if column not in taken])
-    if sum(len(leak.columns) for leak in leaks) < len(features.names):
+            add(_formula_leaks(features, x, y, [column for column in unproven() if column not in features.levels]))
+        for outcome in [y] if regression else [1.0 * (y == label) for label in range(2)]:
+            add(_means_of_others(features, x, outcome, unproven()))
+    leaks = [leak for column, leak in found.items() if column == leak.columns[0]]
+    if len(found) < len(features.names):
         return leaks
-    return [replace(leak, doubtful=True) for leak in leaks if len(features.names) > 1]
+    return [replace(leak, sure=False) for leak in leaks if len(features.names) > 1]

@@ -5,9 +5,8 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from fitdoctor.tables.dataset import Dataset
-from fitdoctor.tables.findings import Finding
+from fitdoctor.tables.features import Features
 from fitdoctor.tables.target import Target
-from fitdoctor.text import named
 
 SENTINELS: set[float] = {-1, -9, -99, -100, -200, -999, -1000, -9999, -99999, -999999, -32768}
 SENTINELS |= {99, 999, 9999, 99999, 999999, 65535}
@@ -19,25 +18,38 @@ FAR, ISOLATED = 8, 3
 MAX_ERRORS, MIN_ROWS, TAIL_ROWS = 3, 20, 12
 
 
-def _sentinel(values: np.ndarray) -> float | None:
-    """A repeated code for "missing" at one end of the values, well apart from the rest."""
+def _lies_apart(code: float, others: np.ndarray) -> bool:
+    """Whether a code lies beyond a column's other values, too far to be one of them."""
+    if len(distinct := np.unique(others)) < 2 or distinct[0] < code < distinct[-1]:
+        return False
+    gap = np.abs(distinct - code).min()
+    if len(distinct) < MANY_VALUES:
+        return gap > 2 * np.ptp(distinct)
+    impossible = code < 0 <= distinct[0] and gap > 3 * np.median(np.diff(distinct[:MANY_VALUES]))
+    return impossible or gap > np.ptp(np.quantile(others, [0.05, 0.95]))
+
+
+def _suiting(codes: Collection[float], values: np.ndarray) -> list[float]:
+    """The codes that would stand apart in this column, whether or not it holds them."""
     known = values[np.isfinite(values)]
-    for code in SENTINELS & {known.min(initial=np.inf), known.max(initial=-np.inf)}:
-        rest = known[known != code]
-        if len(known) - len(rest) < max(3, len(known) / 500) or len(distinct := np.unique(rest)) < 2:
-            continue
-        gap = np.abs(distinct - code).min()
-        if len(distinct) < MANY_VALUES:
-            apart = gap > 2 * np.ptp(distinct)
-        else:
-            impossible = code < 0 <= distinct[0] and gap > 3 * np.median(np.diff(distinct[:MANY_VALUES]))
-            apart = impossible or gap > np.ptp(np.quantile(rest, [0.05, 0.95]))
-        if apart:
-            return code
-    return None
+    suiting = list(codes)
+    # A code that turns out to be an ordinary value here counts among the others when the rest are judged.
+    while len(fewer := [code for code in suiting if _lies_apart(code, known[~np.isin(known, suiting)])]) < len(suiting):
+        suiting = fewer
+    return sorted(suiting)
 
 
-def _far_beyond(values: np.ndarray) -> np.ndarray:
+def _codes_shown_by(values: np.ndarray) -> list[float]:
+    """The codes that this column proves by itself: they repeat, or lie far beyond any measurement."""
+    distinct, counts = np.unique(values[np.isin(values, list(SENTINELS))], return_counts=True)
+    if not len(distinct):
+        return []
+    repeats = counts >= max(3, np.isfinite(values).sum() / 500)
+    proven = distinct[repeats | np.isin(distinct, values[far_beyond(values)])].tolist()
+    return [code for code in _suiting(distinct.tolist(), values) if code in proven]
+
+
+def far_beyond(values: np.ndarray) -> np.ndarray:
     """The positions of up to three values that lie far beyond all others."""
     finite = np.flatnonzero(np.isfinite(values))
     if len(finite) < MIN_ROWS:
@@ -57,13 +69,36 @@ def _far_beyond(values: np.ndarray) -> np.ndarray:
     return finite[:0]
 
 
-def _measured(dataset: Dataset, keep: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:
-    features, target = dataset.features, dataset.target
-    if target.classes is None and target.name not in keep:
-        yield target.name, target.values
+def _measured(features: Features, keep: Collection[str]) -> Iterator[tuple[str, np.ndarray]]:
     for column in features.numeric:
         if features.names[column] not in keep:
             yield features.names[column], np.ascontiguousarray(features.values[:, column])
+
+
+def _codes_in(features: Features, keep: Collection[str]) -> set[float]:
+    return {code for _, values in _measured(features, keep) for code in _codes_shown_by(values)}
+
+
+def missing_codes(features: Features, keep: Collection[str], known: Collection[float] = ()) -> dict[str, list[float]]:
+    """By column, the codes that mean no value. A code that one column shows holds in every column that it suits."""
+    codes = _codes_in(features, keep).union(known)
+    clocks = {features.names[column] for column in (*features.dates, *features.durations)}
+    columns = _measured(features, clocks.union(keep)) if codes else ()
+    return {name: suiting for name, values in columns if (suiting := _suiting(codes, values))}
+
+
+def coded_targets(dataset: Dataset, keep: Collection[str]) -> tuple[np.ndarray, list[float]]:
+    """The rows whose target is a code for no value, and those codes."""
+    target, rows = dataset.target, np.arange(dataset.structure.size)
+    labels = target.labels(rows)
+    if target.name in keep or target.form != "number" or labels.dtype.kind not in "if":
+        return rows[:0], []
+    values = labels.astype(float)
+    present = SENTINELS.intersection(values[np.isin(values, list(SENTINELS))].tolist())
+    codes = _suiting(present, values)
+    if set(codes) - (own := set(_codes_shown_by(values))):
+        codes = sorted(own | _codes_in(dataset.features, keep).intersection(codes))
+    return np.flatnonzero(np.isin(values, codes)), codes
 
 
 def _marks_a_class(target: Target, rows: np.ndarray) -> bool:
@@ -71,33 +106,19 @@ def _marks_a_class(target: Target, rows: np.ndarray) -> bool:
     return target.classes is not None and np.bincount(target.values)[target.values[rows]].min() <= 10 * len(rows)
 
 
-def entry_errors(dataset: Dataset, keep: Collection[str]) -> tuple[np.ndarray, list[str]]:
-    """The rows with a value far beyond all others, and the columns that hold those values."""
-    slips = {}
-    for name, values in _measured(dataset, keep):
-        rows = _far_beyond(values)
-        if len(rows) and _sentinel(values) is None and not _marks_a_class(dataset.target, rows):
-            slips[name] = rows
-    rows = np.unique(np.concatenate([[], *slips.values()])).astype(int)
-    return (rows, [*slips]) if len(rows) <= max(MAX_ERRORS, dataset.structure.size / 100) else (rows[:0], [])
+def wild_cells(dataset: Dataset, keep: Collection[str]) -> tuple[np.ndarray, dict[str, tuple[float, float]]]:
+    """The rows with a feature far beyond all others and, for each such column, the range of its other values."""
+    wild, bounds = np.zeros(dataset.structure.size, dtype=bool), {}
+    for name, values in _measured(dataset.features, keep):
+        rows = far_beyond(values)
+        if len(rows) and not _marks_a_class(dataset.target, rows):
+            others = np.delete(values, rows)
+            others = others[np.isfinite(others)]
+            wild[rows], bounds[name] = True, (float(others.min()), float(others.max()))
+    # Many such rows are the table's nature, and no slips.
+    few = wild.sum() <= max(MAX_ERRORS, len(wild) / 100)
+    return np.flatnonzero(wild & few), bounds if few else {}
 
 
-def codes_and_infinities(dataset: Dataset, keep: Collection[str]) -> list[Finding]:
-    target, infinite = dataset.target, []
-    coded: dict[float, list[str]] = {}
-    numbered = target.classes is not None and target.classes.dtype.kind in "if"
-    if numbered and (code := _sentinel(target.labels(np.arange(len(target.values))).astype(float))) is not None:
-        coded[code] = [target.name]
-    for name, values in _measured(dataset, keep):
-        if (code := _sentinel(values)) is not None:
-            coded.setdefault(code, []).append(name)
-        if np.isinf(values).any():
-            infinite.append(name)
-    findings = []
-    for code, names in coded.items():
-        message = f"{code:g} looks like a code for a missing value in {named(names)}. If so, pass --missing={code:g}."
-        findings.append(Finding("sentinel", names, message, leads=target.name in names))
-    if infinite:
-        message = f"Infinite values in {named(infinite)} count as the nearest finite one, and are marked."
-        findings.append(Finding("infinite", infinite, message))
-    return findings
+def infinite_columns(features: Features) -> list[str]:
+    return [features.names[column] for column in features.gappy if np.isinf(features.values[:, column]).any()]

@@ -7,6 +7,7 @@ import numpy as np
 
 from fitdoctor.tables.features import Features
 from fitdoctor.tables.findings import words
+from fitdoctor.tables.target import Target
 
 
 def _any_of(text: str) -> frozenset[str]:
@@ -43,6 +44,10 @@ MIN_IDENTIFIER_ROWS = 8
 COUNTER_DENSITY, MIN_COUNTER_ROWS = 0.4, 20
 # A short run that starts in the tens is more likely ages or temperatures than a counter.
 MAX_MEASURED_RUN = 120
+# A sorted file may have this share of its rows out of order: added later, or starting a new section.
+OUT_OF_ORDER = 0.01
+# Of two neighbouring steps, the smaller is a quarter of their sum among sorted draws, and half along a steady trend.
+UNEVEN_STEPS = 0.32
 
 
 class Naming(IntEnum):
@@ -114,6 +119,25 @@ def subject_columns(features: Features, candidates: list[int], timed: bool) -> l
     equals = [at for at in found if namings[at] == namings[found[0]]]
     chosen = [at for at in equals if _lies_within(values[found[0]], values[at])][-1]
     return [chosen, *(at for at in found if at != chosen and _lies_within(values[at], values[chosen]))]
+
+
+def is_named_as_identifier(name: str) -> bool:
+    parts = {part for part in _parts(name) if not part.isdigit()}
+    names_rows = parts <= ROW_WORDS | RECORDS | ID_WORDS and not parts.isdisjoint(ROW_WORDS | ID_WORDS)
+    return names_rows or _naming(name) > Naming.NOT
+
+
+def is_sorted_by(target: Target) -> bool:
+    """Whether the rows were sorted by the target, as opposed to lying along a trend in it."""
+    steps = np.diff(target.values.astype(float))
+    if target.classes is not None:
+        return np.count_nonzero(steps) < len(target.classes) + OUT_OF_ORDER * len(steps)
+    steps *= 1 if np.sum(steps > 0) >= np.sum(steps < 0) else -1
+    if np.mean(steps < 0) > OUT_OF_ORDER:
+        return False
+    rises = steps[steps >= 0]
+    smaller, both = np.minimum(rises[1:], rises[:-1]), rises[1:] + rises[:-1]
+    return bool(np.mean(smaller / np.where(both > 0, both, 1)) < UNEVEN_STEPS)
 
 
 def is_identifier(features: Features, column: int) -> bool:

@@ -16,22 +16,23 @@ from fitdoctor.metrics import Metric, metric_for
 from fitdoctor.models import spec
 from fitdoctor.models.predictors import is_built_in
 from fitdoctor.models.selectors import columns_selected_by
-from fitdoctor.report.summary import summary
+from fitdoctor.report.summary import encodable, summary
 from fitdoctor.storage.files import write_files
 from fitdoctor.sweep import Workers
 from fitdoctor.tables.features import as_table, column_names
 from fitdoctor.workflow.effort import Budget, effort_for
 from fitdoctor.workflow.evenness import evenness
-from fitdoctor.workflow.examination import Examination, examine, own_contender
+from fitdoctor.workflow.examination import Examination, Tried, examine, own_contender
 from fitdoctor.workflow.finalizing import Final, Finalizer, digest
-from fitdoctor.workflow.holdout import Roles, take_in
+from fitdoctor.workflow.holdout import take_in
 from fitdoctor.workflow.illustrations import illustrations
 from fitdoctor.workflow.inputs import Seed, declared_task, seed_of
-from fitdoctor.workflow.next_steps import next_steps
+from fitdoctor.workflow.next_steps import Step, next_steps
 from fitdoctor.workflow.panel import choose, tune_panel
 from fitdoctor.workflow.recipe import make_recipe
 from fitdoctor.workflow.record import record
 from fitdoctor.workflow.results import plain
+from fitdoctor.workflow.screening import Roles
 from fitdoctor.workflow.stability import sparsity, stability
 from fitdoctor.workflow.study import Study
 from fitdoctor.workflow.tuned import Tuned
@@ -41,6 +42,8 @@ if TYPE_CHECKING:
 
 # By target, whatever the columns, the model for which this process first opened its test rows.
 _FIRST_OPENED: dict[str, str] = {}
+# Other steps that fit the training rows less closely make the same model less flexible.
+CHANGES_OF_FORM = ("other_family", "average", "log_target", "scale", "equal_class_weights")
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +107,7 @@ class Diagnosis:
         return charts.decomposition(self._record["decomposition"], self._record["baseline"], self._record["loss"], ax)
 
     def __repr__(self) -> str:
-        return summary(self._record)
+        return encodable(summary(self._record))
 
 
 def diagnose(
@@ -146,7 +149,7 @@ def diagnose(
         estimator = spec.imported(model) if isinstance(model, str) else model
     selected = () if estimator is None else columns_selected_by(estimator, column_names(as_table(X)))
     roles = Roles(groups, time, _names(drop), _names(keep), _names(audit), selected)
-    intake = take_in(X, y, declared_task(estimator, metric, task), roles, test_size, seed)
+    intake = take_in(X, y, declared_task(estimator, metric, task), roles, test_size, seed, workers)
     chosen_metric = metric_for(metric, intake.dataset.target.task)
     _check_floor(floor, chosen_metric)
     effort = effort_for(intake.dataset, estimator, budget)
@@ -154,11 +157,8 @@ def diagnose(
     study = Study(intake.dataset, chosen_metric, seed, workers, cv, effort, budget)
 
     panel, subject, reason = _subject_and_panel(study, estimator, built_in)
-    examination = examine(study, panel, subject)
-    steps = next_steps(examination, chosen=reason is not None)
-    better = [step.sweep for step in steps if step.helps and step.sweep]
-    if any(each.cv(study.loss)[0] < examination.evidence.reached for each in better):
-        examination = examine(study, panel, subject, better)
+    examination, steps, reason = _examined(study, panel, subject, reason)
+    subject = examination.subject
 
     data, base = record(intake, examination, steps, reason, floor), _to_thin(examination)
     price = sparsity(study, base) if budget.allows("trying fewer columns") else None
@@ -173,7 +173,7 @@ def diagnose(
         }
     )
     data["findings"] += plain(budget.findings())
-    recipe = make_recipe(intake, study, subject, None if price is None else (base, price))
+    recipe = make_recipe(intake, study, subject, None if price is None else (base, price), selected)
     return Diagnosis(data, recipe, (X, y, digest(X, y)), None if estimator is None else clone(estimator))
 
 
@@ -193,6 +193,30 @@ def _subject_and_panel(study: Study, estimator: Any, built_in: str | None) -> tu
         return panel, panel[-1], None
     choice = choose(study, panel)
     return [choice.tuned if each.chosen is choice.tuned.chosen else each for each in panel], choice.tuned, choice.reason
+
+
+def _examined(
+    study: Study, panel: list[Tuned], subject: Tuned, reason: str | None
+) -> tuple[Examination, list[Step], str | None]:
+    """The examination in the light of the steps. A model that was chosen gives way to one that a step finds better."""
+    examination = examine(study, panel, subject, chosen=reason is not None)
+    steps = next_steps(examination, examination.chosen)
+    offered = [step.sweep for step in steps if step.helps and step.sweep]
+    better = [each for sweep in offered for each in panel if each.corrected(study.loss) is sweep]
+    if examination.chosen and better:
+        return _examined(study, panel, better[0], "blend" if better[0].members else "best")
+    own = subject.chosen.training(study.loss)[0]
+    stiffer = [
+        step.gain.value
+        for step in steps
+        if step.action not in CHANGES_OF_FORM and step.sweep and step.sweep.training(study.loss)[0] > own
+    ]
+    tried = Tried(offered, max([0.0, *stiffer]))
+    return (
+        examination if tried == Tried([]) else examine(study, panel, subject, tried, examination.chosen),
+        steps,
+        reason,
+    )
 
 
 def _options_given(roles: Roles, others: dict[str, Any]) -> dict[str, Any]:

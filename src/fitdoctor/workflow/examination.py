@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 from sklearn.pipeline import Pipeline
 
 from fitdoctor.analysis.floor import mix, stack, within_range
 from fitdoctor.analysis.intervals import difference, estimate, share_saved
 from fitdoctor.analysis.variance import Response
-from fitdoctor.analysis.verdict import MIN_SIGNAL, Decomposition, Evidence, by_error_rate, decompose, verdict
+from fitdoctor.analysis.verdict import Decomposition, Evidence, by_error_rate, decompose, verdict
 from fitdoctor.models.catalog import Contender
 from fitdoctor.models.families import gives_probabilities
 from fitdoctor.sweep import Sweep, of_predictions
@@ -22,7 +23,10 @@ ONE_SIDED = 0.95
 FLOOR_CONFIDENCE = 0.995
 # A model with less weight than this in the stack is not refitted on halves.
 MIN_WEIGHT = 0.08
+# Far enough above a coin's 0.5 that the one-sided bound does not pass it by chance.
 USEFUL_AUC = 0.58
+# In standard errors of a rank correlation. Folds share rows, which widens its chance by √2, and several are tried.
+SURE_ORDER = 4.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,15 @@ class Examination:
     evidence: Evidence
     parts: Decomposition
     verdict: str
+    chosen: bool  # whether fitdoctor chose the subject
+
+
+@dataclass(frozen=True)
+class Tried:
+    """What the steps showed."""
+
+    offered: Sequence[Sweep] = ()  # models on the same folds, which the floor must not lie above
+    stiffening_saves: float = 0.0
 
 
 def own_contender(model: Any) -> Contender:
@@ -53,22 +66,40 @@ def _stack_on_halves(study: Study, members: Sequence[Tuned], weights: np.ndarray
     return mix(study.dataset.target, [*fitted, study.constant_on(fitted[0].plan)], weights[used] / weights[used].sum())
 
 
-def _ranks_classes(study: Study, stacked: Sweep) -> bool:
-    """A rare class may be told apart well, and still leave the squared loss much as it was."""
-    if study.dataset.target.classes is None:
-        return False
-    ranked = of_predictions(study.plan, study.dataset.target.values, stacked.predictions, ["auc"])
-    return bool(1 - estimate(ranked, "auc", ONE_SIDED).high > USEFUL_AUC)
+def _order_score(study: Study, sweep: Sweep) -> float:
+    """How many standard errors the rank correlation of predictions and targets, within folds, lies above zero."""
+    target, folds = study.dataset.target, sweep.plan.first_repeat().splits
+
+    def ranks(values: np.ndarray) -> np.ndarray:
+        return (rankdata(values, axis=0) - (len(values) + 1) / 2) / len(values)
+
+    truth = target.values[:, None] if target.classes is None else np.eye(len(target.classes))[target.values]
+    actual = np.vstack([ranks(truth[split.validation]) for split in folds])
+    predicted = np.vstack([ranks(each.reshape(len(each), -1)) for each in sweep.predictions[: len(folds)]])
+    spread = np.sqrt(np.sum(actual**2, axis=0) * np.sum(predicted**2, axis=0))
+    units = min(len(actual), study.plan.structure.units)
+    return float(np.max(np.sum(actual * predicted, axis=0) / np.where(spread > 0, spread, np.inf)) * np.sqrt(units))
 
 
-def examine(study: Study, panel: Sequence[Tuned], subject: Tuned, others: Sequence[Sweep] = ()) -> Examination:
-    """`others` are further models on the same folds, which the floor must not lie above."""
+def _ranks_rows(study: Study, stacked: Sweep, members: Sequence[Tuned]) -> bool:
+    """A rare class or a few huge targets may leave the squared loss much as it was, though the rows are told apart."""
+    if study.dataset.target.classes is not None:
+        ranked = of_predictions(study.plan, study.dataset.target.values, stacked.predictions, ["auc"])
+        if 1 - estimate(ranked, "auc", ONE_SIDED).high > USEFUL_AUC:
+            return True
+    return any(_order_score(study, each.honest) > SURE_ORDER for each in members)
+
+
+def examine(
+    study: Study, panel: Sequence[Tuned], subject: Tuned, tried: Tried | None = None, chosen: bool = False
+) -> Examination:
+    tried = tried or Tried()
     loss, target, plan = study.loss, study.dataset.target, study.plan
     members = [each for each in dict.fromkeys([*panel, subject]) if not each.members]
     stacked, weights = stack(target, [*(within_range(target, each.honest) for each in members), study.constant])
 
     def best_in(loss: str) -> Sweep:
-        rivals = [stacked, study.constant, *others, *(each.corrected(loss) for each in (subject, *panel))]
+        rivals = [stacked, study.constant, *tried.offered, *(each.corrected(loss) for each in (subject, *panel))]
         return min(rivals, key=lambda each: each.cv(loss)[0])
 
     best = {each: best_in(each) for each in study.losses}
@@ -84,11 +115,13 @@ def examine(study: Study, panel: Sequence[Tuned], subject: Tuned, others: Sequen
         signal=signal,
         excess=share_saved(subject.corrected(loss), best[loss], loss, ONE_SIDED),
         units=plan.structure.units,
-        ranks_classes=signal.low <= MIN_SIGNAL * baseline and _ranks_classes(study, stacked),
+        ranks=signal.low <= 0 and _ranks_rows(study, stacked, members),
+        step_saves=max((1 - each.cv(loss)[0] / subject.cv(loss) for each in tried.offered), default=0.0),
+        stiffening_saves=tried.stiffening_saves,
     )
     parts = decompose(evidence)
     found = verdict(evidence, parts)
     if target.classes is not None and not gives_probabilities(subject.model):
         found = by_error_rate(found, share_saved(subject.corrected("error"), best["error"], "error", ONE_SIDED))
     floor_high = estimate(best[loss], loss, FLOOR_CONFIDENCE).high
-    return Examination(study, subject, panel, stacked, best, floor_high, evidence, parts, found)
+    return Examination(study, subject, panel, stacked, best, floor_high, evidence, parts, found, chosen)

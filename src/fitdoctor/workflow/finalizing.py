@@ -18,17 +18,22 @@ from fitdoctor.models.foreign import ForeignFamily, configured, fit_to_target
 from fitdoctor.models.predictors import is_built_in
 from fitdoctor.models.table_model import Fitted, TableInputs, TableModel
 from fitdoctor.plan import make_plan
-from fitdoctor.report.summary import final_summary
+from fitdoctor.report.summary import encodable, final_summary
 from fitdoctor.sweep import Request, Workers, fill
 from fitdoctor.tables.dataset import Dataset, make_dataset
 from fitdoctor.tables.encode import Encoder
-from fitdoctor.tables.features import as_table, column_names, take, to_pandas
-from fitdoctor.tables.odd_values import entry_errors
+from fitdoctor.tables.features import Repair, as_table, column_names, to_pandas
+from fitdoctor.tables.odd_values import far_beyond, wild_cells
 from fitdoctor.tables.schema import Schema
 from fitdoctor.tables.target import as_column
 from fitdoctor.workflow.inputs import stream
-from fitdoctor.workflow.recipe import rebuild
+from fitdoctor.workflow.probes import Prober
+from fitdoctor.workflow.recipe import conformal_reach, rebuild
 from fitdoctor.workflow.results import loss_columns, plain
+from fitdoctor.workflow.screening import pulled_in
+
+# Room for the last digits, so that a value on an interval's end stays inside it.
+ROUNDING = 1e-9
 
 
 def digest(X: Any, y: Any) -> str:
@@ -65,7 +70,7 @@ class Final:
         return copy.deepcopy(self._data)
 
     def __repr__(self) -> str:
-        return final_summary(self._data)
+        return encodable(final_summary(self._data))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,35 +94,42 @@ class Finalizer:
 
     @cached_property
     def _rows(self) -> np.ndarray:
-        return np.delete(np.arange(len(as_table(self.X))), self.recipe["unused_rows"])
+        """All that the model may learn from. A recipe of format 1 lists only those that its diagnosis left out."""
+        return np.delete(np.arange(len(as_table(self.X))), self.recipe.get("invalid_rows", self.recipe["unused_rows"]))
 
     @cached_property
     def _is_test(self) -> np.ndarray:
         return np.isin(self._rows, self.recipe["test_rows"])
 
     @cached_property
-    def _dataset(self) -> Dataset:
-        """The used rows, with the model's columns."""
-        table, features = as_table(self.X), self.option["features"]
-        place = {name: at for at, name in enumerate(column_names(table))}
-        table = take(table, columns=[place[name] for name in features])
-        dataset = make_dataset(table, self.y, self.record["task"], rows=self._rows)
-        return replace(dataset, names=features).with_classes_in_order_of_appearance()
+    def _is_open(self) -> np.ndarray:
+        return ~self._is_test & ~np.isin(self._rows, self.recipe["unused_rows"])
 
     @cached_property
-    def _slips(self) -> np.ndarray:
-        """Test rows with an entry error, which the audit could not see. They are scored, but would spoil the refit."""
-        rows, _ = entry_errors(self._dataset, self.record["options"].get("keep", ()))
-        return rows[self._is_test[rows]]
+    def _prepared(self) -> tuple[Dataset, np.ndarray]:
+        """The model's columns, repaired as in the diagnosis; and the test rows that hold a wild value."""
+        raw, options = self.recipe.get("raw", ()), self.record["options"]
+        dataset = make_dataset(self.X, self.y, self.record["task"], rows=self._rows, selected=raw)
+        repairs = {
+            name: Repair(tuple(repair["missing"]), repair["bounds"] and tuple(repair["bounds"]))
+            for name, repair in self.recipe.get("repairs", {}).items()
+        }
+        dataset = dataset.only(self.option["features"]).with_classes_in_order_of_appearance().repaired(repairs, raw)
+        keep, wild = options.get("keep", ()), wild_cells(dataset, options.get("keep", ()))[0]
+        if self._is_test[wild].any():
+            dataset = pulled_in(dataset, keep, raw, Prober(self.record["plan"]["seed"], Workers(1)))[0]
+        if dataset.target.classes is None:
+            wild = np.union1d(wild, far_beyond(dataset.target.values))
+        return dataset, wild[self._is_test[wild]]
 
     def _test_scores(self, metrics: list[Metric]) -> dict[str, Estimate]:
-        dataset, is_test, seed = self._dataset, self._is_test, self.record["plan"]["seed"]
+        dataset, is_test, seed = self._prepared[0], self._is_test, self.record["plan"]["seed"]
         structure = dataset.structure
         if self.recipe["test_groups"] is not None:
             groups = np.full(structure.size, -1)
             groups[is_test] = self.recipe["test_groups"]
             structure = replace(structure, groups=groups)
-        plan = make_plan([(~is_test, is_test)], structure, dataset.target.values, stream(seed, "batches"))
+        plan = make_plan([(self._is_open, is_test)], structure, dataset.target.values, stream(seed, "batches"))
         request = Request(tuple(dict.fromkeys(metric.loss for metric in metrics)), training_rows=0)
         sweep = fill(family_for(self._model, [{}], dataset, seed), plan, request, Workers(1), "Scoring the test rows")
         if sweep.failed:
@@ -138,11 +150,11 @@ class Finalizer:
                 "model": self.option["name"],
                 "features": self.option["features"],
                 "rows": {
-                    "fitted_for_test": int((~is_test).sum()),
+                    "fitted_for_test": int(self._is_open.sum()),
                     "test": int(is_test.sum()),
-                    "refitted": len(is_test) - len(self._slips),
+                    "refitted": len(is_test),
                 },
-                "entry_errors": self._rows[self._slips],
+                "entry_errors": self._rows[self._prepared[1]],
                 "test": scores.get(loss),
                 "cv": self.option["cv"] or record["model"]["cv"],
                 "scores": {name: {"test": scores.get(name), "cv": own.get(name)} for name in record["scores"]},
@@ -150,21 +162,30 @@ class Finalizer:
             }
         )
 
+    def _reach(self, fitted: Fitted, dataset: Dataset) -> np.ndarray | None:
+        """The validation misses' half-widths, and never less than the refit needs for the rows that it has seen.
+
+        Where many targets are equal, such as zeros, their misses all lie at the bound, and the refit moves it.
+        """
+        if self.option["reach"] is None:
+            return None
+        held_out = np.nan_to_num(np.array(self.option["reach"], dtype=float), nan=np.inf, posinf=np.inf)
+        seen = conformal_reach(fitted.outputs(dataset.features) - dataset.target.values)
+        return np.maximum(held_out, seen * (1 + ROUNDING))
+
     def refit(self) -> Any:
         """On all rows. The user's own estimator comes back as itself, behind a first step if it needs one."""
-        dataset, names, seed = self._dataset, column_names(as_table(self.X)), self.record["plan"]["seed"]
-        if len(self._slips):
-            dataset = dataset.take(np.delete(np.arange(len(self._rows)), self._slips))
+        dataset, names, seed = self._prepared[0], column_names(as_table(self.X)), self.record["plan"]["seed"]
         model, rows = self._model, np.arange(dataset.structure.size)
         if is_built_in(model):
-            reach = self.option["reach"] and np.nan_to_num(np.array(self.option["reach"], dtype=float), nan=np.inf)
-            return TableModel.of(replace(Fitted.learn(model, dataset, names, seed), reach=reach), model)
+            fitted = Fitted.learn(model, dataset, names, seed)
+            return TableModel.of(replace(fitted, reach=self._reach(fitted, dataset)), model)
         encoder = None
         if ForeignFamily(model, [{}], dataset, seed).encoded:
             encoder = Encoder.learn(dataset.features, rows, dataset.target, for_new_rows=True)
         inputs = dataset.table if encoder is None else encoder.encode(dataset.features)
-        fitted = fit_to_target(configured(model, {}, seed), inputs, dataset.target, rows)
-        if encoder is None and list(dataset.names) == names:
-            return fitted
+        own = fit_to_target(configured(model, {}, seed), inputs, dataset.target, rows)
+        if encoder is None and list(dataset.names) == names and not dataset.repairs.keys() - dataset.raw:
+            return own
         first = TableInputs(Schema.of(dataset.features, names), encoder and encoder.for_other_tables())
-        return Pipeline([("inputs", first), ("model", fitted)])
+        return Pipeline([("inputs", first), ("model", own)])

@@ -1,36 +1,28 @@
 """Setting the test rows aside, and auditing the others."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from fitdoctor.errors import InputError
+from fitdoctor.interface import option
 from fitdoctor.plan import partition
 from fitdoctor.plan.dealing import deal
+from fitdoctor.sweep import Workers
 from fitdoctor.tables import audit, odd_values
 from fitdoctor.tables.dataset import Dataset, column_position, make_dataset, rows_with_target
 from fitdoctor.tables.features import Features, as_table, column_names, take
-from fitdoctor.tables.findings import Finding, rows_text
+from fitdoctor.tables.findings import Finding
+from fitdoctor.tables.interpolated import interpolated_rows
 from fitdoctor.tables.target import Target
-from fitdoctor.text import counted, named
+from fitdoctor.text import counted, listed, named
 from fitdoctor.workflow.inputs import stream
+from fitdoctor.workflow.probes import Prober
+from fitdoctor.workflow.screening import Guess, Roles, Screening
 
 MIN_TEST_ROWS = 10
 MIN_GROUPS_FOR_TEST = 10
-
-
-@dataclass(frozen=True)
-class Roles:
-    """What the user has said of the columns."""
-
-    groups: Any = None  # None to look for a subject, or "none"
-    time: Any = None
-    drop: Collection[str] = ()
-    keep: Collection[str] = ()
-    audit: Collection[str] = ()
-    selected: Collection[str] = ()  # by the user's model, which must therefore get them
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,15 +30,29 @@ class Intake:
     """A table made ready. Its datasets hold no test row, so nothing that is given them can read one."""
 
     dataset: Dataset
-    other_way: Dataset | None  # with the suspected leaks if `dataset` lacks them, and otherwise without
     audited: Features | None  # columns that are no features, to check the error across
     open_rows: np.ndarray  # positions in the user's table
-    unused_rows: np.ndarray
+    unused_rows: np.ndarray  # neither open nor sealed
+    invalid_rows: np.ndarray  # those of them that no model may learn from
     test_rows: np.ndarray
     test_groups: np.ndarray | None
     rows_read: int
-    rows_used: int
     findings: list[Finding]
+    guesses: list[Guess]
+    sample: tuple[Dataset, np.ndarray] | None = None  # all the open rows, and those of them in `dataset`
+
+    @property
+    def rows_used(self) -> int:
+        return self.rows_read - len(self.invalid_rows)
+
+    def otherwise(self, guess: Guess) -> Dataset:
+        """The table had we guessed otherwise, sampled like the one in use."""
+        if self.sample is None:
+            return guess.otherwise(self.dataset)
+        whole, rows = self.sample
+        other = guess.otherwise(whole)
+        size = other.structure.size
+        return other.take(rows if size == whole.structure.size else np.arange(0, size, size // len(rows)))
 
     def sampled(self, count: int, seed: int) -> "Intake":
         """On about this many of the open rows, with classes in proportion and groups whole."""
@@ -61,7 +67,7 @@ class Intake:
         return replace(
             self,
             dataset=self.dataset.take(rows),
-            other_way=self.other_way and self.other_way.take(rows),
+            sample=(self.dataset, rows),
             audited=self.audited and replace(self.audited, values=self.audited.values[rows]),
             open_rows=self.open_rows[rows],
             findings=[*self.findings, Finding("subsample", [], message)],
@@ -80,23 +86,36 @@ def _seal(dataset: Dataset, test_size: float, seed: int) -> tuple[np.ndarray, np
         return rows, rows[:0], [Finding("no_test_set", [], message)]
     kept, test = partition(structure, [1 - test_size, test_size], stream(seed, "test"))
     if lost := structure.size - len(kept) - len(test):
-        message = f"{lost:,} rows are not used, so that the test rows are both later and of other groups."
+        message = (
+            f"{lost:,} rows are neither validated nor tested on, so that the test rows are both later and of other "
+            "groups. The model that is handed over learns from them too."
+        )
         return kept, test, [Finding("unused_rows", [], message)]
     return kept, test, []
 
 
-def _structured(table: Any, y: Any, task: str | None, roles: Roles, rows: np.ndarray) -> tuple[Dataset, list[Finding]]:
-    """What shapes the split is found on all rows, and on all columns, so that dropping one moves no test row."""
+def _dataset_of(table: Any, y: Any, task: str | None, roles: Roles, rows: np.ndarray) -> Dataset:
     declined = roles.groups is False or (isinstance(roles.groups, str) and roles.groups == "none")
     whole = make_dataset(table, y, task, None if declined else roles.groups, roles.time, rows, roles.selected)
-    whole = whole.with_classes_in_order_of_appearance()
-    audit.require_learnable(whole.target)
-    audit.refuse_broken_numbers(whole, {*roles.drop, *roles.keep, *roles.audit, *roles.selected})
-    subjects: list[Finding] = []
-    if roles.groups is None:
-        whole, subjects = audit.with_subjects(whole, roles.keep, roles.selected)
-    whole, copies = audit.with_copies_together(whole, roles.drop)
-    return whole, subjects + copies + audit.rare_classes(whole.target)
+    return whole.with_classes_in_order_of_appearance()
+
+
+def _invalid(whole: Dataset, roles: Roles) -> tuple[np.ndarray, list[float], Finding | None]:
+    """Rows that are no observations of the target; the codes that stand for its value; and what to say of them."""
+    target = whole.target
+    rows, codes = odd_values.coded_targets(whole, roles.keep)
+    if len(rows):
+        shown = listed(f"{code:g}" for code in codes)
+        message = f"Left out {counted(len(rows), 'row')} whose {target.name!r} is {shown}, a code for no value."
+        return rows, codes, Finding("sentinel", [target.name], message, leads=True)
+    if target.name in roles.keep or not len(rows := interpolated_rows(whole.features, target)):
+        return rows, [], None
+    classes = named(dict.fromkeys(target.labels(rows).tolist()))
+    message = (
+        f"Left out {counted(len(rows), 'row')} of class {classes} that lie exactly between two others, as oversampling "
+        "(SMOTE) makes them. Each would give its parents away."
+    )
+    return rows, [], Finding("interpolated", [target.name], message, leads=True)
 
 
 def _of_the_target(target: Target, missing: int) -> list[Finding]:
@@ -116,54 +135,74 @@ def _of_reading(X: Any, dataset: Dataset) -> list[Finding]:
     return [each for each in findings if not each.columns or in_use.intersection(each.columns)]
 
 
-def _set_aside(rows: list[int], columns: list[str]) -> Finding:
+def _converted(dataset: Dataset) -> list[Finding]:
+    converted = getattr(dataset, "converted", {})
+    if not converted:
+        return []
     message = (
-        f"Set aside {rows_text(rows)}, far beyond all others in {named(columns)} and likely an entry error. "
-        "The errors shown do not cover such rows; --keep with that column restores them."
+        f"Text such as {next(iter(converted.values()))!r} was read as numbers, dates or times in {named(converted)}, "
+        "and will be when predicting."
     )
-    return Finding("outliers", columns, message, rows=rows)
+    return [Finding("values_as_text", [*converted], message)]
 
 
-def take_in(X: Any, y: Any, task: str | None, roles: Roles, test_size: float, seed: int) -> Intake:
+def take_in(
+    X: Any, y: Any, task: str | None, roles: Roles, test_size: float, seed: int, workers: Workers | None = None
+) -> Intake:
     table = as_table(X)
     names = column_names(table)
     audited = [column_position(names, name) for name in roles.audit]
     for name in roles.drop:
         column_position(names, name)
-    for name in roles.keep:  # keeping the target keeps its extreme values
+    for name in roles.keep:  # keeping the target keeps every row that has one
         column_position([*names, str(getattr(y, "name", None) or "y")], name)
-    rows = rows_with_target(table, y)
-    whole, findings = _structured(table, y, task, roles, rows)
-    open_rows, test, sealing = _seal(whole, test_size, seed)
-    findings += sealing + _of_the_target(whole.target, len(table) - len(rows))
 
-    dataset = whole.take(open_rows).without([*roles.drop, *roles.audit])
-    audit.require_learnable(dataset.target, " outside the test set")
-    wanted = {*roles.keep, roles.time} if isinstance(roles.time, str) else roles.keep
-    useless, found = audit.useless_columns(dataset, wanted, roles.selected)
-    findings += audit.values_as_text(dataset, {*roles.keep, *roles.selected}) + found
-    dataset = dataset.without(useless)
-    findings += odd_values.codes_and_infinities(dataset, roles.keep)
-    aside, columns = odd_values.entry_errors(dataset, roles.keep)
-    if len(aside):
-        findings.append(_set_aside(rows[open_rows[aside]].tolist(), columns))
-        dataset, open_rows = dataset.take(np.delete(np.arange(len(open_rows)), aside)), np.delete(open_rows, aside)
-    plain_leaks, leaks = audit.suspected_leaks(dataset, roles.time)
-    leaking = [name for leak in leaks for name in leak.columns]
-    removed = [name for name in plain_leaks if name not in roles.keep and name not in roles.selected]
-    other_way = dataset if removed else None
-    if not removed and 0 < len(leaking) < len(dataset.names):
-        other_way = dataset.without(leaking)
-    dataset = dataset.without(removed)
+    # What shapes the split is found on all rows, and on all columns, so that dropping one moves no test row.
+    rows = rows_with_target(table, y)
+    ungrouped = _dataset_of(table, y, task, roles, rows)
+    of_target = _of_the_target(ungrouped.target, len(table) - len(rows))
+    invalid, target_codes, left_out = _invalid(ungrouped, roles)
+    if left_out:
+        invalid, rows = rows[invalid], np.delete(rows, invalid)
+        ungrouped = _dataset_of(table, y, task, roles, rows)
+    audit.require_learnable(ungrouped.target)
+    audit.refuse_broken_numbers(ungrouped, {*roles.drop, *roles.keep, *roles.audit, *roles.selected})
+    whole, subjects = ungrouped, []
+    if roles.groups is None:
+        whole, subjects = audit.with_subjects(ungrouped, roles.keep, roles.selected)
+    whole, copies = audit.with_copies_together(whole, roles.drop)
+    open_rows, test, sealing = _seal(whole, test_size, seed)
+
+    unwanted = [*roles.drop, *roles.audit]
+    screening = Screening(whole.take(open_rows).without(unwanted), roles, Prober(seed, workers or Workers(1)))
+    audit.require_learnable(screening.dataset.target, " outside the test set")
+
+    def with_left_out_rows(used: Dataset) -> Dataset:
+        both = np.union1d(rows[open_rows], invalid)
+        return _dataset_of(table, y, used.target.task, roles, both).only(used.names).repaired(used.repairs, used.raw)
+
+    def with_subjects_known(used: Dataset) -> Dataset:
+        columns = [*used.names, *(name for name in subjects[0].columns if name not in (*used.names, *unwanted))]
+        return ungrouped.take(open_rows).only(columns).repaired(used.repairs, used.raw)
+
+    if left_out:
+        undo = f"If they are real, use {option('keep', [whole.target.name])}."
+        screening.guess(Guess(left_out, with_left_out_rows, True, undo, ("with them", "without")))
+    for finding in subjects:
+        undo = f"To predict for these same subjects, use {option('groups', 'none')}."
+        screening.guess(Guess(finding, with_subjects_known, True, undo, ("for known subjects", "for new ones")))
+    screening.run(rows[open_rows], target_codes)
+    dataset = screening.dataset
+    findings = [*screening.findings, *copies, *audit.rare_classes(whole.target), *sealing, *of_target]
     return Intake(
         dataset,
-        other_way=other_way,
         audited=Features.of(take(table, rows[open_rows], audited)) if audited else None,
         open_rows=rows[open_rows],
         unused_rows=np.delete(np.arange(len(table)), rows[np.concatenate([open_rows, test])]),
+        invalid_rows=np.delete(np.arange(len(table)), rows),
         test_rows=rows[test],
         test_groups=None if whole.structure.groups is None else whole.structure.groups[test],
         rows_read=len(table),
-        rows_used=len(rows),
-        findings=[*_of_reading(X, dataset), *leaks, *findings],
+        findings=[*_of_reading(X, dataset), *_converted(dataset), *findings],
+        guesses=screening.guesses,
     )

@@ -9,18 +9,20 @@ from sklearn.ensemble import VotingClassifier, VotingRegressor
 
 from fitdoctor.analysis.choice import good_enough
 from fitdoctor.analysis.floor import best_mix, mix, residual_products, stack
-from fitdoctor.analysis.intervals import difference, gain
+from fitdoctor.analysis.intervals import difference
 from fitdoctor.errors import InputError
 from fitdoctor.models import catalog
 from fitdoctor.models.catalog import Contender
+from fitdoctor.models.smooth import MAX_ADDITIVE_COLUMNS
 from fitdoctor.sweep import Sweep
-from fitdoctor.workflow.study import Study
+from fitdoctor.workflow.study import RACE_FOLDS, Study
 from fitdoctor.workflow.tuned import Tuned
 
 MAX_MEMBERS, MIN_WEIGHT = 3, 0.1
 # A blend must beat the simplest good model by this share, and with this one-sided confidence.
 BLEND_GAIN, BLEND_CONFIDENCE = 0.02, 0.9
 COSTLY, MIN_ROWS_TO_RACE = ("kernel", "mlp"), 2_000
+LOG_GAIN = 0.02
 CORRELATED, SAMPLE_ROWS = 0.8, 2_000
 
 
@@ -52,10 +54,24 @@ def blend_of(study: Study, models: Sequence[Tuned]) -> Tuned | None:
     return Tuned(Contender("blend", voting, {}), replace(chosen, outputs=None), 0, chosen, honest, shares)
 
 
+def _logs_help(study: Study) -> bool:
+    """Whether quick trees or an additive model do better on the target's log, on the first folds."""
+    dataset, plan = study.dataset, study.plan.with_splits(study.plan.splits[:RACE_FOLDS])
+    if not catalog.may_take_logs(dataset):
+        return False
+    trials = [(catalog.boosting(dataset), {"depth": 4, "trees": 100})]
+    trials += [(catalog.additive(dataset), {})] if dataset.encoded_width <= MAX_ADDITIVE_COLUMNS else []
+    for contender, settings in trials:
+        plain, logs = study.fit(contender, [settings, settings | {"log_target": True}], plan, False).cv(study.loss)
+        if logs < (1 - LOG_GAIN) * plain:
+            return True
+    return False
+
+
 def tune_panel(study: Study) -> list[Tuned]:
     """Each family at its best, simplest first, and a blend of them where there is one."""
     tuned: list[Tuned] = []
-    for contender in catalog.panel(study.dataset):
+    for contender in catalog.panel(study.dataset, _logs_help(study)):
         # The others are needed for a floor that a verdict can rest on.
         if contender.name in COSTLY and not study.budget.allows(f"the {contender.name} model", reserve=0.4):
             continue
@@ -121,19 +137,11 @@ def choose(study: Study, panel: Sequence[Tuned]) -> Choice:
     tied = [each.name for each, good in zip(panel, enough, strict=False) if good]
     if tuned.members:
         return Choice(tuned, "blend")
-    if panel[-1].members and _wins_once_corrected(panel[-1], panel[position], tuned, loss):
-        return Choice(panel[-1], "blend")
     if tuned.name == "elastic_net" and "lasso" in tied and _is_tangled(study):
         return Choice(tuned, "elastic_net")
     if tuned.name == "ridge" and _penalty_is_idle(study, tuned):
         return Choice(tuned, "ridge")
     return Choice(tuned, "simplest" if len(tied) > 1 else "best")
-
-
-def _wins_once_corrected(blend: Tuned, single: Tuned, picked: Tuned, loss: str) -> bool:
-    """Whether the blend is clearly better once the single model's luck of being picked is allowed for, in `picked`."""
-    gains_enough = blend.cv(loss) < (1 - BLEND_GAIN) * single.cv(loss)
-    return gains_enough and gain(picked.corrected(loss), blend.corrected(loss), loss).low > 0
 
 
 def _penalty_is_idle(study: Study, ridge: Tuned) -> bool:

@@ -1,5 +1,6 @@
 """What finalizing needs besides the table, as plain data."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -41,19 +42,23 @@ def rebuild(description: dict[str, Any]) -> Any:
     return VotingClassifier(members, voting="soft", weights=description["weights"])
 
 
+def conformal_reach(misses: np.ndarray) -> np.ndarray:
+    """The half-width at each percent, from 1 to 99, that holds that share of further misses like these."""
+    sizes = np.append(np.sort(np.abs(misses)), np.inf)
+    return sizes[np.ceil(np.arange(1, 100) * len(sizes) / 100).astype(int) - 1]
+
+
 def _interval_reach(study: Study, tuned: Tuned) -> list[float | None] | None:
-    """Conformal half-widths at each percent, from the sizes of the held-out misses."""
     if study.dataset.target.classes is not None:
         return None
     rows, predicted = study.held_out(tuned.corrected(study.loss))
-    misses = np.append(np.sort(np.abs(predicted - study.dataset.target.values[rows])), np.inf)
-    return plain(misses[np.ceil(np.arange(1, 100) * len(misses) / 100).astype(int) - 1])
+    return plain(conformal_reach(predicted - study.dataset.target.values[rows]))
 
 
 def make_recipe(
-    intake: Intake, study: Study, subject: Tuned, lean: tuple[Tuned, dict[str, Any]] | None
+    intake: Intake, study: Study, subject: Tuned, lean: tuple[Tuned, dict[str, Any]] | None, selected: Collection[str]
 ) -> dict[str, Any]:
-    """Rows are listed, so that no later audit can move them."""
+    """Rows are listed, so that no later audit can move them. `selected` are the columns that the model gets raw."""
 
     def option(tuned: Tuned, names: Any, cv: Any, inflation: float = 1.0) -> dict[str, Any]:
         ordered = study.dataset.in_own_order.names if tuned.contender.built_in else study.dataset.names
@@ -79,6 +84,9 @@ def make_recipe(
             "test_rows": intake.test_rows,
             "test_groups": intake.test_groups,
             "unused_rows": intake.unused_rows,
+            "invalid_rows": intake.invalid_rows,
+            "repairs": intake.dataset.repairs,
+            "raw": sorted(selected),
             "options": options,
         }
     )

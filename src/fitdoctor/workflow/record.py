@@ -79,6 +79,7 @@ def _scores(examination: Examination, metric: Metric) -> dict[str, Any]:
         "train": loss_columns(subject.chosen, metric, y)["train"][0],
         "cv": {"value": model["cv"][0], "low": model["low"][0], "high": model["high"][0]},
         "baseline": baseline["cv"][0],
+        "reached": metric.from_loss(examination.best[metric.loss].cv(metric.loss)[0], float(np.var(y))),
         "floor": metric.from_loss(_floor_in(examination, metric), float(np.var(y))),
     }
 
@@ -142,9 +143,9 @@ def _step(step: Step) -> dict[str, Any]:
     )
 
 
-def _more_rows(today: float, doubled: Forecast) -> Step:
-    gain = Estimate(today - doubled.value, today - doubled.high, today - doubled.low)
-    return Step("more_rows", {"factor": doubled.factor}, gain, helps=True)
+def _more_rows(today: float, more: Forecast) -> Step:
+    gain = Estimate(today - more.value, today - more.high, today - more.low)
+    return Step("more_rows", {"factor": more.factor}, gain, helps=True)
 
 
 def record(
@@ -154,12 +155,10 @@ def record(
     study, dataset, subject, evidence = examination.study, intake.dataset, examination.subject, examination.evidence
     structure, target, loss = dataset.structure, dataset.target, study.loss
     forecasts = forecast(evidence, examination.parts.noise, estimate(subject.corrected(loss), loss))
-    prospect = (
-        "cannot_tell" if examination.verdict == "no_signal" else outlook(evidence.model, evidence.loss, forecasts)
-    )
+    prospect, worthwhile = outlook(evidence, examination.verdict, forecasts)
     offered = [step for step in steps if step.helps]
-    if prospect == "worth_collecting":
-        offered = sorted([*offered, _more_rows(evidence.loss, forecasts[0])], key=lambda step: -step.gain.value)
+    if worthwhile is not None:
+        offered = sorted([*offered, _more_rows(evidence.loss, worthwhile)], key=lambda step: -step.gain.value)
     models = list(dict.fromkeys([subject, *examination.panel]))
     described = {
         each: _model(each, loss) | {"tied": tied}
@@ -174,6 +173,7 @@ def record(
             "target": {
                 "name": target.name,
                 "classes": None if target.classes is None else target.classes[label_order(target.classes.tolist())],
+                "form": target.form,
             },
             "rows": {
                 "read": intake.rows_read,
@@ -194,6 +194,8 @@ def record(
             "candidates": [described[each] for each in examination.panel],
             "dropped_early": study.dropped_early,
             "baseline": evidence.baseline,
+            "signal": evidence.signal,
+            "ranks_rows": evidence.ranks,
             "floor": {"value": examination.parts.noise, "high": examination.floor_high, "reached": evidence.reached},
             "given_floor": None if floor is None else _given_floor(examination, floor),
             "verdict": examination.verdict,

@@ -70,6 +70,14 @@ class Study:
         self.dropped_early: list[str] = []
         self._parts: dict[tuple[Sweep, int], Sweep | None] = {}
 
+    def on(self, dataset: Dataset) -> "Study":
+        """The same study of another version of the table. The same rows get the same folds."""
+        other = Study(dataset, self.metric, self.seed, self.workers, None, self.effort, self.budget)
+        own, new = self.dataset.structure, dataset.structure
+        if own.size == new.size and own.units == new.units:
+            other.plan = self.plan
+        return other
+
     def family(self, contender: Contender, candidates: Sequence[Settings]) -> Family:
         dataset = self.dataset.in_own_order if contender.built_in else self.dataset
         return family_for(contender.model, candidates, dataset, self.seed)

@@ -1,4 +1,4 @@
-"""Findings that take fits to make: what a leak is worth, drift in time, and rows that carry the loss."""
+"""Findings that take fits to make: drift in time, rows that carry the loss, and columns that carry the score."""
 
 from dataclasses import replace
 
@@ -6,65 +6,39 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from fitdoctor.analysis.intervals import share_saved
+from fitdoctor.analysis.verdict import GOOD_SHARE_OF_LOSS
 from fitdoctor.errors import InputError
-from fitdoctor.models import catalog
-from fitdoctor.models.families import gives_probabilities
+from fitdoctor.interface import option, rows_text
+from fitdoctor.models import importance
+from fitdoctor.models.families import gives_probabilities, shifts_probabilities
 from fitdoctor.plan import k_fold
-from fitdoctor.sweep import Sweep
-from fitdoctor.tables.findings import Finding, rows_text
-from fitdoctor.text import named, number
+from fitdoctor.sweep import of_predictions
+from fitdoctor.tables.findings import Finding
+from fitdoctor.tables.odd_values import far_beyond
+from fitdoctor.text import named
 from fitdoctor.workflow.effort import FOLDS
 from fitdoctor.workflow.examination import Examination
+from fitdoctor.workflow.guesses import diagnosed, headline, headline_name, measured_findings, on_other_table
 from fitdoctor.workflow.holdout import Intake
 from fitdoctor.workflow.inputs import stream
-from fitdoctor.workflow.study import Study
-from fitdoctor.workflow.tuned import Tuned
+from fitdoctor.workflow.probes import Probe, best_of, quick_probe
 
 # Forward in time must be this much worse than shuffled, on the same rows, to lead the summary.
 DRIFT, DRIFT_CONFIDENCE = 0.10, 0.95
 MIN_MOMENTS = 12
 HEAVY_ROWS, HEAVY_SHARE = 0.01, 0.4
 MIN_ROWS_FOR_TAILS = 50
+# A score is near-perfect at this share of the constant's: an R² of 0.99, or a twentieth of its errors.
+NEAR_PERFECT = {"mse": 0.01, "error": 0.05}
+# Up to this many columns carry it, if without them the loss rises to this share of the constant's.
+MAX_CARRIERS, COLLAPSE = 3, 0.25
+RANKED_ROWS = 3_000
 
 
-def _headline(study: Study, sweep: Sweep) -> str:
-    if study.dataset.target.classes is None:
-        return number(float(np.sqrt(sweep.cv("mse")[0])))
-    return f"{sweep.cv('error')[0]:.1%}"
-
-
-def _headline_name(study: Study) -> str:
-    return "typical miss" if study.dataset.target.classes is None else "error rate"
-
-
-def _measured_leaks(intake: Intake, examination: Examination) -> list[Finding]:
-    """The audit's findings, with the loss both with and without the suspected leaks."""
-    leaks = [finding for finding in intake.findings if finding.code == "leak"]
-    if intake.other_way is None:
-        return intake.findings
-    study, plan = examination.study, examination.study.plan.first_repeat()
-    other = Study(intake.other_way, study.metric, study.seed, study.workers)
-    # Plain models show what a leak is worth as well as tuned ones do.
-    trees = catalog.boosting(study.dataset)
-    tries = [other.fit(trees, [{"trees": 100}], plan)]
-    if not examination.subject.contender.built_in and study.allows(
-        "your model on the leak", examination.subject, FOLDS
-    ):
-        tries.append(other.refit(examination.subject, plan))
-    tries.append(other.fit(catalog.linear(study.dataset), [{"alpha": 1e-6 if study.loss == "mse" else 1e-3}], plan))
-    theirs = min((each for each in tries if not each.failed), key=lambda each: each.cv(study.loss)[0])
-    removed = [name for name in intake.other_way.names if name not in study.dataset.names]
-    ours = examination.subject.corrected(study.loss)
-    with_leak, without = (_headline(study, each) for each in ((theirs, ours) if removed else (ours, theirs)))
-    action = "It is still in: if it is unknown at the time of predicting, the result below is too good."
-    if removed:
-        action = f"Left out {named(removed)}; if known at the time of predicting, restore with --keep."
-    message = f"{leaks[-1].message} The {_headline_name(study)} is {with_leak} with, and {without} without. {action}"
-    return [replace(each, message=message) if each is leaks[-1] else each for each in intake.findings]
-
-
-def _drift(study: Study, subject: Tuned) -> list[Finding]:
+def _drift(examination: Examination) -> list[Finding]:
     """On a dated table that was shuffled, how the model does forward in time."""
+    study, subject = examination.study, examination.subject
     features, structure = study.dataset.features, study.dataset.structure
     dated = [at for at in features.dates if np.isfinite(features.values[:, at]).mean() > 0.9]
     if structure.time is not None or not dated:
@@ -81,15 +55,37 @@ def _drift(study: Study, subject: Tuned) -> list[Finding]:
     if forward.failed:
         return []
     shuffled = study.row_losses(subject.chosen)
+    if np.isnan(shuffled).any():  # the user's splitter holds out only some of the rows
+        shuffled = study.row_losses(study.refit(subject, k_fold(structure, FOLDS, stream(study.seed, "folds"))))
     same_rows = np.array([shuffled[split.validation].mean() for split in forward.plan.splits])
     ahead = forward.validation[study.loss][:, 0, 0]
     shares = (ahead - same_rows) / np.maximum(np.maximum(ahead, same_rows), np.finfo(float).tiny)
     margin = stdtrit(len(shares) - 1, DRIFT_CONFIDENCE) * shares.std(ddof=1) / np.sqrt(len(shares))
-    measured = f"Predicting later {name!r} from earlier, the {_headline_name(study)} is {_headline(study, forward)}"
-    measured += f", against {_headline(study, subject.corrected(study.loss))} on shuffled rows."
-    if (shares.mean() > DRIFT and shares.mean() > margin) or ahead.mean() > 2 * same_rows.mean():
-        return [Finding("time_order", [name], f"{measured} To predict the future, rerun with --time.", leads=True)]
-    return [Finding("time_checked", [name], f"{measured} On the same rows, that is not measurably worse.")]
+    measured = (
+        f"Predicting later {name!r} from earlier, the {headline_name(study)} is {headline(Probe(study, forward))}, "
+        f"against {headline(diagnosed(examination))} on shuffled rows."
+    )
+    if shares.mean() <= max(DRIFT, margin) and ahead.mean() <= 2 * same_rows.mean():
+        return [Finding("time_checked", [name], f"{measured} On the same rows, that is not measurably worse.")]
+    advice = f"To predict the future, rerun with {option('time', name)}."
+    return [Finding("time_order", [name], f"{measured} {advice}", leads=True)]
+
+
+def _extreme_targets(intake: Intake, examination: Examination) -> list[Finding]:
+    """A few targets far beyond all others. They may be slips or the very losses that matter, so they stay."""
+    dataset = examination.study.dataset
+    if dataset.target.classes is not None or not len(rows := far_beyond(dataset.target.values)):
+        return []
+    others = on_other_table(examination, dataset.take(np.delete(np.arange(dataset.structure.size), rows)))
+    if others is None:
+        return []
+    where, own = np.sort(intake.open_rows[rows]).tolist(), diagnosed(examination)
+    message = (
+        f"{dataset.target.name!r} lies far beyond all its other values in {rows_text(where)}. The typical miss is "
+        f"{headline(own)} with, and {headline(others)} without {'them' if len(rows) > 1 else 'it'}. All rows stay, in "
+        "the errors and in the model. Correct or remove any that is an entry error."
+    )
+    return [Finding("outliers", [dataset.target.name], message, others.loss < (1 - HEAVY_SHARE) * own.loss, where)]
 
 
 def _heavy_tails(intake: Intake, examination: Examination) -> list[Finding]:
@@ -109,6 +105,55 @@ def _heavy_tails(intake: Intake, examination: Examination) -> list[Finding]:
     return [Finding("heavy_tails", [study.dataset.target.name], message, rows=flagged)]
 
 
+def _carriers(examination: Examination, explained: list[Finding]) -> list[Finding]:
+    """Which columns a near-perfect score rests on, unless a leading finding names them already."""
+    study, dataset = examination.study, examination.study.dataset
+    shown = "mse" if dataset.target.classes is None else "error"
+    if examination.best[shown].cv(shown)[0] > NEAR_PERFECT[shown] * study.constant.cv(shown)[0]:
+        return []
+    if len(dataset.names) < 2 or not study.budget.allows("finding the columns that carry the score"):
+        return []
+    rows = np.sort(stream(study.seed, "probe").permutation(dataset.structure.size)[:RANKED_ROWS])
+    ordered = dataset.in_own_order
+    encoder, features = ordered.encoder(rows), ordered.features
+    arrays = encoder.encode(features, rows), dataset.target.values[rows], dataset.class_count
+    ranked = [
+        ordered.names[at] for at in importance.ranking(None, *arrays, encoder.sources(features), len(ordered.names))
+    ]
+    if any(each.leads and ranked[0] in each.columns for each in explained):
+        return []
+    reached = Probe(study, examination.best[shown])
+    simplest = next(each for each in examination.panel if not each.members)
+    for count in range(1, min(MAX_CARRIERS, len(ranked) - 1) + 1):
+        other = study.on(dataset.without(ranked[:count]))
+        refitted = Probe(other, other.refit(simplest, other.plan.first_repeat()))
+        without = best_of([quick_probe(other), *([] if refitted.sweep.failed else [refitted])])
+        if collapses := without.loss >= COLLAPSE * examination.evidence.baseline:
+            break
+    carriers = ranked[:count]
+    message = (
+        f"The best score is near-perfect, and rests {'' if collapses else 'most, though not only, '}on "
+        f"{named(carriers)}: the {headline_name(study)} is {headline(reached)} with, and {headline(without)} without. "
+        f"If {'any' if count > 1 else 'it'} is made from the target, or unknown at the time of predicting, use "
+        f"{option('drop', carriers)}."
+    )
+    # A leak is one or two columns. A score that needs more is a formula, and a few categories cannot copy a quantity.
+    categories = {dataset.names[at] for at in dataset.features.levels} if shown == "mse" else set()
+    suspicious = collapses and count < MAX_CARRIERS and not categories.issuperset(carriers)
+    return [Finding("near_perfect", carriers, message, leads=suspicious)]
+
+
+def _ranks_soundly(examination: Examination) -> bool:
+    """Whether no other model is measurably and notably better by AUC."""
+    study = examination.study
+    own, best = (
+        of_predictions(study.plan, study.dataset.target.values, each.predictions, ["auc"])
+        for each in (examination.subject.chosen, examination.stack)
+    )
+    saved = share_saved(own, best, "auc")
+    return gives_probabilities(examination.subject.model) and not (saved.value > GOOD_SHARE_OF_LOSS and saved.low > 0)
+
+
 def _of_the_model(examination: Examination) -> list[Finding]:
     study, subject = examination.study, examination.subject
     family = None if subject.contender.built_in else study.family(subject.contender, [subject.settings])
@@ -122,6 +167,9 @@ def _of_the_model(examination: Examination) -> list[Finding]:
             "so whether it fits well goes by its error rate."
         )
         findings.append(Finding("no_probabilities", [], message))
+    if not subject.contender.built_in and shifts_probabilities(subject.model) and _ranks_soundly(examination):
+        message = "The model weighs its classes, which shifts its probabilities on purpose and raises its Brier score."
+        findings.append(Finding("shifted_probabilities", [], message))
     if subject.chosen.cautions:
         message = "The model did not converge on some folds. Allow it more iterations, or scale its inputs."
         findings.append(Finding("not_converged", [], message))
@@ -136,6 +184,7 @@ def _of_the_model(examination: Examination) -> list[Finding]:
 
 def all_findings(intake: Intake, examination: Examination) -> list[Finding]:
     """Those that lead come first."""
-    findings = _measured_leaks(intake, examination) + _drift(examination.study, examination.subject)
-    findings += _heavy_tails(intake, examination) + _of_the_model(examination)
+    findings = measured_findings(intake, examination) + _drift(examination)
+    findings += _extreme_targets(intake, examination) or _heavy_tails(intake, examination)
+    findings += _carriers(examination, findings) + _of_the_model(examination)
     return sorted(findings, key=lambda finding: not finding.leads)

@@ -1,0 +1,221 @@
+"""What a diagnosis says, in one place: its case is settled once, and every sentence is chosen by that case."""
+
+from dataclasses import dataclass
+
+from fitdoctor.metrics import METRICS
+from fitdoctor.report import wording
+from fitdoctor.report.wording import Record
+from fitdoctor.text import counted, number
+
+NOTABLE_EXCESS = 0.10
+# The columns say little if the best model saves under this share of the constant's loss.
+SMALL_SIGNAL = 0.10
+# Another model does better on a subgroup if it has under this share of the model's loss there.
+BETTER_THERE = 0.8
+
+TITLES = {
+    "underfit": "The model underfits",
+    "overfit": "The model overfits",
+    "both": "The model both underfits and overfits",
+    "good": "The model fits well",
+    "no_signal": "No signal found",
+    "unclear": "Cannot tell",
+    "rows_limit": "Rows are the limit",
+    "weak": "The signal is small",
+    "shifted": "The probabilities are shifted on purpose",
+}
+NEW_COLUMNS = "look for new columns that bear on the target"
+# By case: the meaning, and the advice where no step helps. Only the outlook adds advice about rows.
+CASES = {
+    "underfit": (
+        "It misses patterns that other models find in this table.",
+        "More flexibility is called for, or new columns that make the pattern simpler.",
+    ),
+    "mix_only": (
+        "It misses patterns that a mix of several models finds in this table.",
+        "No one model does measurably better, so try new columns that make the pattern simpler.",
+    ),
+    "ill_suited": (
+        "It fits its training rows, but errs on new ones in a steady way: its form suits this table badly.",
+        "Try another kind of model.",
+    ),
+    "miscalibrated": (
+        "It ranks the rows about as well as any model that we tried, but its probabilities are off.",
+        "If you need its probabilities, recalibrate them.",
+    ),
+    "shifted": (
+        "Its class weights move its probabilities, so those probabilities are off as chances. Its ranking of the rows "
+        "is sound: about as good as that of any model that we tried.",
+        "Keep it if you rank or decide with it.",
+    ),
+    "overfit": (
+        "Its predictions depend too much on which rows it was trained on.",
+        "Try a less flexible model, or fewer columns.",
+    ),
+    "rows_limit": (
+        "Nothing that we tried does measurably better, but with this many rows its predictions still depend on which "
+        "ones it was trained on.",
+        "Keep this model.",
+    ),
+    "both": (
+        "It misses some patterns, and its predictions also depend on which rows it was trained on.",
+        "Try new columns that make the pattern simpler.",
+    ),
+    "good": ("Its error is close to the lowest that these columns seem to allow.", f"To do better, {NEW_COLUMNS}."),
+    "good_at_classifying": (
+        "Its error rate is close to the best that we reached with these columns.",
+        f"To do better, {NEW_COLUMNS}.",
+    ),
+    "near_perfect": (
+        "What it could still gain is under 1% of the squared error of always giving the same answer.",
+        f"To do better, {NEW_COLUMNS}.",
+    ),
+    "weak": (
+        "The columns measurably predict the target, but the best model saves only {saved} of the squared error of "
+        "always giving the same answer. This model is close to that.",
+        f"For more than a small gain, {NEW_COLUMNS}.",
+    ),
+    "no_signal": (
+        "No model that we tried was measurably better than always giving the same answer.",
+        "Do not use this model. Look for other columns.",
+    ),
+    "ranks_only": (
+        "There is a signal: the models put the rows in a measurably better order than chance. But it is too small, or "
+        "the target too uneven, to show in the squared error.",
+        "Use the model to rank rows, and treat its predictions as rough.",
+    ),
+    "unclear": (
+        "The estimates are too uncertain to say how far the model is from the best possible, or why.",
+        "Treat the error as a range, and prefer a simple model.",
+    ),
+}
+
+
+def _finding(record: Record, code: str) -> bool:
+    return any(finding["code"] == code for finding in record["findings"])
+
+
+def _free_steps(record: Record) -> list[Record]:
+    return [step for step in record["next_steps"] if step["measured"]]
+
+
+def _signal(record: Record) -> float:
+    """The share of the constant's loss that the best model saves."""
+    return 1 - record["floor"]["reached"] / record["baseline"]
+
+
+def _case_of_good(record: Record) -> str:
+    parts = record["decomposition"]
+    if _finding(record, "no_probabilities"):
+        return "good_at_classifying"
+    if _signal(record) < SMALL_SIGNAL:
+        return "weak"
+    return "near_perfect" if parts["bias2"] + parts["variance"] > NOTABLE_EXCESS * sum(parts.values()) else "good"
+
+
+def _case(record: Record) -> str:
+    verdict, model, auc = record["verdict"], record["model"], record["scores"].get("auc")
+    if verdict == "good":
+        return _case_of_good(record)
+    if verdict == "unclear" and record.get("ranks_rows"):
+        return "ranks_only"
+    if verdict in ("underfit", "both") and _finding(record, "shifted_probabilities"):
+        return "shifted"
+    if verdict in ("underfit", "both") and auc and _ranks_at_its_best(auc):
+        return "miscalibrated"
+    if verdict == "overfit" and not _free_steps(record) and (model["chosen"] or model["tied"]):
+        return "rows_limit"
+    if verdict == "underfit" and model["chosen"]:
+        return "mix_only"
+    return "ill_suited" if verdict == "underfit" and model["train"] < record["floor"]["value"] / 2 else verdict
+
+
+def _ranks_at_its_best(auc: Record) -> bool:
+    return auc["floor"] - auc["cv"]["value"] < NOTABLE_EXCESS / 2 * (1 - auc["floor"])
+
+
+def _advice(record: Record, case: str) -> str:
+    count = len(record["did_not_help"])
+    tried = f"None of the {counted(count, 'change')} that we tried gains enough to be sure of and to matter."
+    if count < 2:
+        tried = "No measurable gain from the change that we tried." if count else "We found no change to try."
+    elif not any((step["gain"]["low"] or 0) > 0 for step in record["did_not_help"]):
+        tried = f"No measurable gain from the {counted(count, 'change')} that we tried."
+    rows = " More rows would help." if record["more_data_outlook"] == "worth_collecting" else ""
+    return f"{tried} {CASES[case][1]}{rows}"
+
+
+def _outlook(record: Record, case: str) -> str:
+    fourfold, outlook, steps = record["more_data"][1], record["more_data_outlook"], _free_steps(record)
+    if case == "no_signal":
+        return "Cannot tell whether more rows would help: they might show a signal too weak to see now."
+    if fourfold["value"] is None:
+        return "Cannot tell whether more rows would help: the model could not be refitted on fewer."
+    opening = {
+        "worth_collecting": "More rows are worth collecting",
+        "not_worth_collecting": "More rows would do little for this model",
+        "cannot_tell": "Cannot tell whether more rows are worth collecting",
+    }[outlook]
+    saved = record["model"]["cv"]["value"] - fourfold["value"]
+    if outlook == "not_worth_collecting" and steps and saved <= steps[0]["gain"]["value"]:
+        opening = "Change the model before collecting rows: the first step gains more"
+    if outlook == "cannot_tell" and case == "rows_limit":
+        opening = "More rows should help, but we cannot tell whether by enough to be worth collecting"
+    low, high = (wording.typical(record, fourfold[end]) for end in ("low", "high"))
+    change = wording.change_text(record, fourfold["value"])
+    below = " More rows would lower the floor too." if fourfold["value"] < 0.98 * record["floor"]["value"] else ""
+    return f"{opening}. Forecast at 4 times the rows: {change} (90% range {low} to {high}).{below}"
+
+
+def _uneven(record: Record) -> str | None:
+    """The subgroup that is worst off, if any measurably is."""
+    worse = [row for row in record["subgroups"]["table"] if row["worse"] and row["others"] > 0]
+    if not worse or record["verdict"] == "no_signal":
+        return None
+    row = max(worse, key=lambda each: each["loss"] / each["others"])
+    cause = "no model that we tried does much better there"
+    if row["floor"] < BETTER_THERE * row["loss"]:
+        cause = "another model that we tried does better there"
+    where, times = f"where {row['column']} is {row['slice']}", number(row["loss"] / row["others"], 2)
+    return f"The error is uneven: {where}, the squared error is {times} times the rest's; {cause}."
+
+
+def _given_floor(record: Record) -> str | None:
+    if (given := record["given_floor"]) is None:
+        return None
+    level = f"{METRICS[given['metric']].label} {wording.score(record, given['value'], given['metric'])}"
+    judged = {
+        "good": "the model is there already",
+        "no_signal": "a constant would do: that level is no better than always guessing the same",
+        "unclear": "we cannot tell whether the model falls short",
+    }.get(given["verdict"]) or TITLES[given["verdict"]].lower()
+    text = f"Against your floor ({level}), {judged}."
+    if given["below_ours"]:
+        text += " No model of ours reached that level, so it may take other columns or more rows."
+    return text
+
+
+@dataclass(frozen=True)
+class Statement:
+    """The sentences that the summary and the page share. `advice` is for where no measured step helps."""
+
+    title: str
+    meaning: str
+    outlook: str
+    advice: str
+    uneven: str | None
+    given_floor: str | None
+    without_probabilities: bool
+
+    @classmethod
+    def of(cls, record: Record) -> "Statement":
+        case = _case(record)
+        return cls(
+            TITLES.get(case) or TITLES[record["verdict"]],
+            CASES[case][0].format(saved=f"{number(100 * _signal(record), 2)}%"),
+            _outlook(record, case),
+            _advice(record, case),
+            _uneven(record),
+            _given_floor(record),
+            _finding(record, "no_probabilities"),
+        )
