@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 
+from fitdoctor.errors import InputError
 from fitdoctor.models.families import is_linear, is_native
-from fitdoctor.models.foreign import configured
+from fitdoctor.models.foreign import configured, first_line, fit_to_target
 from fitdoctor.models.linear import fit_path
 from fitdoctor.models.native import Predictor
 from fitdoctor.solvers.logistic import probabilities
 from fitdoctor.solvers.training_set import Polynomials, TrainingSet
+from fitdoctor.tables.target import Target
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,29 @@ class Blend:
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return np.tensordot(self.weights, [member(x) for member in self.members], axes=1)
+
+
+@dataclass(frozen=True)
+class ForeignPredictor:
+    """Any other estimator, fitted. No model file can hold it."""
+
+    estimator: Any
+    classes: np.ndarray | None
+
+    @classmethod
+    def learn(cls, model: Any, x: np.ndarray, target: Target, seed: int) -> "ForeignPredictor":
+        try:
+            return cls(fit_to_target(configured(model, {}, seed), x, target, np.arange(len(x))), target.classes)
+        except Exception as error:  # any kind of refusal
+            message = f"{type(model).__name__} failed on the encoded table, an array of numbers. {first_line(error)}"
+            raise InputError(message) from error
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        if self.classes is None:
+            return np.asarray(self.estimator.predict(x), dtype=float).reshape(len(x))
+        if not hasattr(self.estimator, "predict_proba"):
+            return (np.asarray(self.estimator.predict(x)).reshape(-1, 1) == self.classes).astype(float)
+        return self.estimator.predict_proba(x) @ (np.asarray(self.estimator.classes_)[:, None] == self.classes)
 
 
 def is_built_in(model: Any) -> bool:

@@ -3,23 +3,28 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin, is_classifier
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, is_classifier
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.validation import check_is_fitted
 
 from fitdoctor import metrics
 from fitdoctor.errors import InputError
+from fitdoctor.models.families import task_of
 from fitdoctor.models.native import Predictor
-from fitdoctor.models.predictors import LinearPredictor, is_built_in, learn
+from fitdoctor.models.predictors import ForeignPredictor, LinearPredictor, is_built_in, learn
 from fitdoctor.sweep.workers import single_threaded
 from fitdoctor.tables.dataset import Dataset, make_dataset
 from fitdoctor.tables.encode import Encoder
 from fitdoctor.tables.features import Features
-from fitdoctor.tables.schema import Column, Schema, surprises_text
-from fitdoctor.tables.target import label_order
+from fitdoctor.tables.forms import MAX_DAYS, TimeForm
+from fitdoctor.tables.schema import Column, Schema
+from fitdoctor.tables.surprises import Surprises
+from fitdoctor.tables.target import Target, label_order
 
 
 class UnfamiliarInputWarning(UserWarning):
@@ -38,17 +43,20 @@ class Fitted:
     # The half-width of a prediction interval at each level from 1% to 99%; inf where the rows were too few.
     reach: np.ndarray | None = None
     conventions: Mapping[str, Any] = field(default_factory=dict)  # how the training file was read
+    form: TimeForm | None = None  # of a target that is a duration or a date
 
     @classmethod
     def learn(cls, model: Any, dataset: Dataset, all_names: list[str], seed: int) -> "Fitted":
         features, target, rows = dataset.features, dataset.target, np.arange(dataset.structure.size)
         encoder = Encoder.learn(features, rows, target, for_new_rows=True)
         labels = None if target.classes is None else tuple(target.classes.tolist())
-        with single_threaded():
-            predictor = learn(
-                model, encoder.encode(features), target.values, None if labels is None else len(labels), seed
-            )
-        return cls(target.name, labels, Schema.of(features, all_names), encoder.for_other_tables(), predictor)
+        if is_built_in(model):
+            with single_threaded():
+                predictor = learn(model, encoder.encode(features), target.values, dataset.class_count, seed)
+        else:
+            predictor = ForeignPredictor.learn(model, encoder.encode(features), target, seed)
+        schema, encoder = Schema.of(features, all_names), encoder.for_other_tables()
+        return cls(target.name, labels, schema, encoder, predictor, None, schema.conventions, TimeForm.of(target))
 
     @classmethod
     def of_estimator(cls, model: Any) -> "Fitted":
@@ -66,22 +74,59 @@ class Fitted:
         return cls("y", labels, Schema(columns, len(columns)), Encoder((), (), ()), predictor)
 
     def outputs(self, features: Features) -> np.ndarray:
-        """Predictions, or probabilities of the sorted labels."""
+        """Predictions as numbers, or probabilities of the sorted labels."""
         if unfilled := sorted({*features.gappy} - {fill[0] for fill in self.encoder.fills}):
             raise InputError(
                 f"{features.names[unfilled[0]]!r} has a missing cell, and this model has no way to fill it."
             )
-        outputs = self.predictor(self.encoder.encode(features))
+        copies, origins, weights = self.encoder.alternatives(features)
+        with np.errstate(all="ignore"):
+            outputs = self.predictor(self.encoder.encode(copies))
+            if len(origins) > len(features.values):
+                outputs = np.add.reduceat((outputs.T * weights).T, np.unique(origins, return_index=True)[1])
+        if len(lost := np.argwhere(~(np.abs(outputs) < (np.inf if self.form is None else MAX_DAYS)))):
+            raise self._too_far(features.values[lost[0, 0]])
         return outputs if self.labels is None else outputs[:, label_order(self.labels)]
+
+    def _too_far(self, row: np.ndarray) -> InputError:
+        sizes = [1 + max(-column.low, column.high, len(column.levels)) for column in self.schema.columns]
+        at = int(np.argmax(np.nan_to_num(np.abs(row), posinf=0) / sizes))
+        return InputError(
+            f"Column {self.schema.columns[at].name!r} holds {row[at]:.3g}, so far from the training values that the "
+            "prediction overflows. Mend such cells."
+        )
+
+    def likeliest(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each row's place in `classes`. A tie goes by the predictor's own order, which no spelling can change."""
+        places = np.argsort(label_order(self.labels or ()))
+        return places[probabilities[:, places].argmax(axis=1)]
+
+    def in_own_form(self, values: np.ndarray) -> np.ndarray:
+        return values if self.form is None else self.form.values(values)
 
     @property
     def classes(self) -> np.ndarray:
         labels = [(self.labels or ())[at] for at in label_order(self.labels or ())]
+        if labels and isinstance(labels[0], datetime | timedelta):
+            return pd.Series(labels).to_numpy()
         return np.array(labels, dtype=object if any(isinstance(label, str) for label in labels) else None)
 
 
+def _read(schema: Schema, X: Any) -> Features:
+    features, surprises = schema.features(X), Surprises(schema)
+    surprises.add(features)
+    if notes := surprises.notes():
+        warnings.warn(" ".join(notes), UnfamiliarInputWarning, stacklevel=4)
+    return features
+
+
+def _as_numbers(y: Any, rows: int) -> np.ndarray:
+    """A quantity as models see it."""
+    return make_dataset(np.zeros(rows), y, "regression").target.values
+
+
 class TableModel(BaseEstimator):
-    """A built-in model with its encoding. It takes raw tables, matches columns by name, and gives the user's labels."""
+    """A model with its encoding. It takes raw tables, matches columns by name, and gives the user's labels."""
 
     fitted_: Fitted
 
@@ -105,8 +150,9 @@ class TableModel(BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         if self.estimator is None:
             raise InputError("A loaded model holds no recipe to fit again. Diagnose the new table.")
-        dataset = make_dataset(X, y, "classification" if is_classifier(self.estimator) else "regression")
-        self.fitted_ = Fitted.learn(self.estimator, dataset, list(dataset.names), self.random_state)
+        dataset = make_dataset(X, y, task_of(self.estimator)).with_classes_in_order_of_appearance()
+        ordered = dataset.in_own_order if is_built_in(self.estimator) else dataset
+        self.fitted_ = Fitted.learn(self.estimator, ordered, list(dataset.names), self.random_state)
         return self
 
     @property
@@ -117,20 +163,21 @@ class TableModel(BaseEstimator):
 
     def _outputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        features = self.fitted_.schema.features(X)
-        if surprises := self.fitted_.schema.surprises(features):
-            warnings.warn(" ".join(surprises_text(surprises)), UnfamiliarInputWarning, stacklevel=3)
-        return self.fitted_.outputs(features)
+        return self.fitted_.outputs(_read(self.fitted_.schema, X))
 
     def predict(self, X: Any) -> np.ndarray:
         outputs = self._outputs(X)
-        return outputs if outputs.ndim == 1 else self.classes_[outputs.argmax(axis=1)]
+        return (
+            self.fitted_.in_own_form(outputs) if outputs.ndim == 1 else self.classes_[self.fitted_.likeliest(outputs)]
+        )
 
     @property
     def predict_proba(self) -> Any:
         """A column per label of `classes_`."""
         if not is_classifier(self):
             raise AttributeError("A regressor has no probabilities.")
+        if self.estimator is not None and not hasattr(self.estimator, "predict_proba"):
+            raise AttributeError(f"{type(self.estimator).__name__} gives no probabilities.")
         return self._outputs
 
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
@@ -138,11 +185,13 @@ class TableModel(BaseEstimator):
         if self.fitted_.reach is None or not 0.01 <= level <= 0.99:
             raise InputError("Intervals come with a finalized regression model, at a level from 0.01 to 0.99.")
         reach = self.fitted_.reach[int(np.ceil(round(100 * level, 6))) - 1]
-        return self._outputs(X)[:, None] + np.array([-reach, reach])
+        return self.fitted_.in_own_form(self._outputs(X)[:, None] + np.array([-reach, reach]))
 
     def score(self, X: Any, y: Any) -> float:
         """R², or accuracy, as in scikit-learn."""
-        return 1 - metrics.error(y, self.predict(X)) if is_classifier(self) else metrics.r2(y, self.predict(X))
+        if is_classifier(self):
+            return 1 - metrics.error(y, self.predict(X))
+        return metrics.r2(_as_numbers(y, len(y)), self._outputs(X))
 
 
 class TableInputs(TransformerMixin, BaseEstimator):
@@ -159,4 +208,30 @@ class TableInputs(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        return self.schema.select(X) if self.encoder is None else self.encoder.encode(self.schema.features(X))
+        return self.schema.select(X) if self.encoder is None else self.encoder.encode(_read(self.schema, X))
+
+
+class InOwnForm(RegressorMixin, BaseEstimator):
+    """A user's fitted regressor, which works in days, predicting the durations or dates that its target held."""
+
+    def __init__(self, estimator: Any, form: TimeForm) -> None:
+        self.estimator = estimator
+        self.form = form
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.estimator.fit(X, _as_numbers(y, len(y)))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.form.values(np.asarray(self.estimator.predict(X), dtype=float))
+
+    def score(self, X: Any, y: Any) -> float:
+        return metrics.r2(_as_numbers(y, len(y)), self.estimator.predict(X))
+
+
+def in_own_form(model: Any, target: Target) -> Any:
+    """A user's fitted model, wrapped if its target held durations or dates."""
+    return model if (form := TimeForm.of(target)) is None else InOwnForm(model, form)

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from fitdoctor.errors import InputError
 from fitdoctor.models.log_linear import LogPredictor
 from fitdoctor.models.network import Standardiser, TrainedNetwork
-from fitdoctor.models.predictors import Blend, LinearPredictor
+from fitdoctor.models.predictors import Blend, ForeignPredictor, LinearPredictor
 from fitdoctor.models.table_model import Fitted, TableModel
 from fitdoctor.solvers.network import Network
 from fitdoctor.solvers.smoothers import AdditiveBasis, KernelBasis, Smoother, Warp
@@ -23,7 +24,8 @@ from fitdoctor.solvers.training_set import Polynomials
 from fitdoctor.solvers.trees import BoostedTrees
 from fitdoctor.storage.files import write_files
 from fitdoctor.tables.encode import Encoder, LevelMeans
-from fitdoctor.tables.features import Features, Repair
+from fitdoctor.tables.features import Repair
+from fitdoctor.tables.forms import TimeForm
 from fitdoctor.tables.schema import Column, Schema
 
 FORMAT, KIND, DOCUMENT = 2, "fitdoctor model", "model.json"
@@ -34,6 +36,7 @@ PARTS: dict[str, Any] = {
     "schema": Schema,
     "column": Column,
     "repair": Repair,
+    "time_form": TimeForm,
     "encoder": Encoder,
     "level_means": LevelMeans,
     "linear": LinearPredictor,
@@ -65,6 +68,13 @@ def _to_data(value: Any, arrays: list[np.ndarray]) -> Any:
     if isinstance(value, list | tuple):
         return [_to_data(item, arrays) for item in value]
     value = value.item() if isinstance(value, np.generic | np.ndarray) else value
+    if isinstance(value, datetime):
+        return {"date": value.isoformat()}
+    if isinstance(value, timedelta):
+        return {"microseconds": value // timedelta(microseconds=1)}
+    if isinstance(value, ForeignPredictor):
+        name = type(value.estimator).__name__
+        raise InputError(f"A model file holds built-in models only. Store one around {name} with joblib, say.")
     if not isinstance(value, str | int | float | None):
         raise InputError(f"The label {value!r} cannot be saved. Use text or numbers as labels.")
     return {"number": repr(value)} if isinstance(value, float) and not np.isfinite(value) else value
@@ -79,6 +89,10 @@ def _from_data(data: Any, archive: zipfile.ZipFile) -> Any:
         return np.load(io.BytesIO(archive.read(f"{data['array']}.npy")), allow_pickle=False)
     if "part" in data:
         return PARTS[data["part"]](**{key: _from_data(item, archive) for key, item in data.items() if key != "part"})
+    if "date" in data:
+        return datetime.fromisoformat(data["date"])
+    if "microseconds" in data:
+        return timedelta(microseconds=data["microseconds"])
     return data["options"] if "options" in data else float(data["number"])
 
 
@@ -101,11 +115,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 def _try_on_a_row(fitted: Fitted) -> None:
     """Parts that do not fit together fail here, and not on the user's rows."""
-    columns = fitted.schema.columns
-    levels = {at: column.levels for at, column in enumerate(columns) if column.kind == "text"}
-    dates = [at for at, column in enumerate(columns) if column.kind == "date"]
+    features = fitted.schema.with_values(np.zeros((1, len(fitted.schema.columns))))
     with np.errstate(all="ignore"):
-        fitted.outputs(Features(fitted.schema.names(), np.zeros((1, len(columns))), levels, dates))
+        outputs = fitted.predictor(fitted.encoder.encode(fitted.encoder.alternatives(features)[0]))
+    if outputs.shape[1:] != (() if fitted.labels is None else (len(fitted.labels),)):
+        raise ValueError("the predictor does not fit the labels")
 
 
 def load(path: str | os.PathLike[str]) -> TableModel:

@@ -11,19 +11,25 @@ from pandas.api import types
 
 from fitdoctor.errors import InputError, unknown_name
 from fitdoctor.plan import Structure
+from fitdoctor.tables.conversion import Conversion
+from fitdoctor.tables.dtypes import as_numbers, is_text, standard
 from fitdoctor.tables.encode import Encoder
 from fitdoctor.tables.features import (
     MAX_CELLS,
     Features,
     Repair,
-    as_numbers,
     as_table,
     column_names,
+    columns_of,
+    conventions_of,
+    dtypes_of,
+    refuse_huge,
     take,
     to_pandas,
     with_columns,
 )
-from fitdoctor.tables.target import Target, as_column, is_present
+from fitdoctor.tables.reading.cells import is_value
+from fitdoctor.tables.target import Target, as_column, is_present, may_be_labels
 
 ORDERING_ROWS = 200
 
@@ -37,16 +43,28 @@ class Dataset:
     target: Target
     structure: Structure
     repairs: Mapping[str, Repair] = field(default_factory=dict)
-    raw: frozenset[str] = frozenset()  # columns that only `features` has repaired
+    raw: frozenset[str] = frozenset()  # columns that only `features` has converted and repaired
+    conversion: Conversion = field(default_factory=Conversion)  # with the values that `table` still has as text
+    exempt: frozenset[str] = frozenset()  # columns that are no reason to refuse the table
 
     @cached_property
     def features(self) -> Features:
-        features = Features.of(self.table)
-        due = {
-            at: self.repairs[name] for at, name in enumerate(self.names) if name in self.raw and name in self.repairs
-        }
-        values = with_columns(features.values, {at: repair(features.values[:, at]) for at, repair in due.items()})
-        return replace(features, names=self.names, values=values, repairs=self.repairs, raw=self.raw)
+        features = Features.of(self.table, self.conversion, self.names)
+        refuse_huge(self.names, features.values, self.exempt)
+        due = {at: name for at, name in enumerate(self.names) if name in self.raw and name in self.repairs}
+        repaired = {at: self.repairs[name](features.values[:, at]) for at, name in due.items()}
+        return replace(features, values=with_columns(features.values, repaired), repairs=self.repairs, raw=self.raw)
+
+    @property
+    def converted(self) -> dict[str, str]:
+        """A cell of each column, the target's too, whose text was read as numbers, dates or times."""
+        in_use = {*self.names, *([self.target.name] if self.target.classes is None else [])}
+        return {name: cell for name, cell in self.conversion.examples.items() if name in in_use}
+
+    @property
+    def is_altered(self) -> bool:
+        """Whether `table` has other cells than the user's, so that their fitted model needs `Schema.select`."""
+        return bool({*self.repairs, *self.conversion.examples}.intersection(self.names) - self.raw)
 
     def repaired(self, repairs: Mapping[str, Repair], exempt: Collection[str] = ()) -> "Dataset":
         """With these repairs in `features`, and in `table` but for the exempt columns."""
@@ -59,13 +77,20 @@ class Dataset:
         for name in repairs.keys() & self.repairs.keys():
             first, second = self.repairs[name], repairs[name]
             repairs[name] = Repair(first.missing + second.missing, second.bounds or first.bounds)
-        return replace(self, table=with_columns(self.table, columns), repairs={**self.repairs, **repairs}, raw=raw)
+        text = {name: each for name, each in self.conversion.values.items() if place.get(name) not in columns}
+        table, conversion = with_columns(self.table, columns), replace(self.conversion, values=text)
+        return replace(self, table=table, repairs={**self.repairs, **repairs}, raw=raw, conversion=conversion)
 
     @cached_property
     def in_own_order(self) -> "Dataset":
         """With its columns sorted by their contents, which neither their names nor their first order can change."""
         sample = self.features.values[:: 1 + self.structure.size // ORDERING_ROWS]
-        order = np.lexsort(np.argsort(sample, axis=0, kind="stable")).tolist()
+        ranks = np.argsort(sample, axis=0, kind="stable")
+        # Columns that rank the sample alike, as x and its square do, go by a weighted sum of all their cells.
+        tied = pd.Index([column.tobytes() for column in ranks.T]).duplicated(keep=False)
+        sums, weights = np.zeros(len(tied)), np.random.default_rng(0).random(self.structure.size)
+        sums[tied] = weights @ np.nan_to_num(self.features.values[:, tied], nan=-1, posinf=1, neginf=-1)
+        order = np.lexsort([sums, *ranks]).tolist()
         return self.only([self.names[column] for column in order])
 
     @cached_property
@@ -95,12 +120,13 @@ class Dataset:
     @property
     def is_plain_numbers(self) -> bool:
         """Whether any model can read the table as it is."""
-        dtypes = to_pandas(take(self.table, np.arange(1))).dtypes
+        dtypes = dtypes_of(take(self.table, np.arange(1)))
         return not self.features.needs_encoding and all(types.is_numeric_dtype(dtype) for dtype in dtypes)
 
     def take(self, rows: np.ndarray) -> "Dataset":
         target, structure = self.target.take(rows), self.structure.take(rows)
-        return replace(self, table=take(self.table, rows), target=target, structure=structure)
+        table, conversion = take(self.table, rows), self.conversion.take(rows)
+        return replace(self, table=table, target=target, structure=structure, conversion=conversion)
 
     def only(self, names: Sequence[str]) -> "Dataset":
         """These columns, in this order."""
@@ -122,33 +148,57 @@ def column_position(names: Sequence[str], name: object) -> int:
     return names.index(str(name))
 
 
-def _side_column(table: Any, given: Any, what: str, rows: np.ndarray) -> pd.Series:
+def _side_column(table: Any, given: Any, what: str) -> pd.Series:
     """Groups or time, given as values or as the name of a column."""
     if isinstance(given, str):
-        given = to_pandas(take(table, columns=[column_position(column_names(table), given)])).iloc[:, 0]
-    column = as_column(given, what, len(table)).iloc[rows]
+        given = next(columns_of(table, [column_position(column_names(table), given)]))
+    return as_column(given, what, len(table))
+
+
+def _complete(column: pd.Series) -> pd.Series:
     if missing := int(column.isna().sum()):
         raise InputError(f"{column.name} is missing in {missing:,} rows, so they cannot be split. Fill or drop them.")
     return column
 
 
-def _time_order(column: pd.Series) -> np.ndarray:
-    ordered = isinstance(column.dtype, pd.PeriodDtype) or getattr(column.dtype, "ordered", False)
-    if not ordered and as_numbers(column) is None:
-        dates = pd.to_datetime(column.astype(str), format="ISO8601", errors="coerce", utc=True)
-        if dates.isna().any():
-            unread = column[dates.isna()].iloc[0]
-            raise InputError(f"{column.name} holds {unread!r}, which is no number or date. Write dates as 2024-01-31.")
-        column = dates
-    return pd.factorize(column if ordered else as_numbers(column), sort=True)[0]
+def _time_order(column: pd.Series, conventions: Mapping[str, Any], rows: np.ndarray) -> np.ndarray:
+    name = str(column.name)
+    if not getattr(column.dtype, "ordered", False):
+        column = standard(column.astype(object)) if column.dtype == "category" else column
+        column = Conversion.of({name: column}, (), conventions).values.get(name, column)
+        if as_numbers(column) is None:
+            cells = _complete(column.iloc[rows]).astype(str)
+            unread = next((cell for cell in cells if not is_value(cell)), cells.iloc[0])
+            raise InputError(f"{name} holds {unread!r}, which is no number or date. Write dates as 2024-01-31.")
+    return pd.factorize(_complete(column.iloc[rows]), sort=True)[0]
 
 
 def rows_with_target(X: Any, y: Any) -> np.ndarray:
     column = as_column(y, "y", len(as_table(X)))
+    if is_text(column) and not may_be_labels(column):  # Which cells are empty is the same in any notation.
+        column = Conversion.of({"y": column}, ["y"], {"decimal": ".", "dates": "day-first"}).values.get("y", column)
     rows = np.flatnonzero(is_present(column))
     if not len(rows):
         raise InputError(f"The target {column.name!r} is empty in every row. Choose another column.")
     return rows
+
+
+def _converted(table: Any, y: pd.Series, task: str | None, exempt: Collection[str]) -> tuple[Conversion, Any]:
+    """Of all rows and columns, since any cell may settle the notation. Also the target's values, if it was text."""
+    names = column_names(table)
+    table = table if isinstance(table, np.ndarray) else to_pandas(table)
+    given = conventions_of(table)
+    if not is_text(y) and all(dtype.kind in "biufmM" for dtype in dtypes_of(table)):
+        return Conversion(conventions=given), None
+    label = str(y.name)
+    while label in names:
+        label += " (the target)"
+    are_labels = task == "classification" or (task is None and is_text(y) and may_be_labels(y))
+    columns = dict(zip(names, columns_of(table), strict=True)) | {label: y}
+    conversion = Conversion.of(columns, {*exempt, *([label] if are_labels else [])}, given)
+    values = dict(conversion.values)
+    read = values.pop(label, None)
+    return replace(conversion, values=values), None if read is None else read.rename(y.name)
 
 
 def make_dataset(
@@ -159,20 +209,35 @@ def make_dataset(
     time: Any = None,
     rows: np.ndarray | None = None,
     selected: Collection[str] = (),
+    exempt: Collection[str] = (),
 ) -> Dataset:
-    """Check the user's inputs and align them, on some rows or all. A column that names the groups is no feature."""
+    """Check the user's inputs and align them, on some rows or all. A column that names the groups is no feature.
+
+    Numbers and dates in text are converted. Where that is ambiguous the table is refused, unless the column is
+    `exempt` (dropped, say) or `selected` by the user's model, which gets such a column untouched in any case.
+    """
     table = as_table(X)
     names = column_names(table)
     if len(set(names)) < len(names):
         raise InputError(f"Two columns are named {pd.Index(names)[pd.Index(names).duplicated()][0]!r}. Rename one.")
     whole = rows is None or len(rows) == len(table)
     rows = np.arange(len(table)) if rows is None else rows
-    target = Target.of(as_column(y, "y", len(table)).iloc[rows], task)
+    labels, exempt = as_column(y, "y", len(table)), frozenset([*exempt, *([groups] if isinstance(groups, str) else [])])
+    conversion, read = _converted(table, labels, task, exempt.union(selected))
+    target = Target.of(labels.iloc[rows], task, None if read is None else read.iloc[rows])
     structure = Structure(
         len(rows),
         None if target.classes is None else target.values,
-        None if groups is None else pd.factorize(_side_column(table, groups, "groups", rows))[0],
-        None if time is None else _time_order(_side_column(table, time, "time", rows)),
+        None if groups is None else pd.factorize(_complete(_side_column(table, groups, "groups").iloc[rows]))[0],
+        None if time is None else _time_order(_side_column(table, time, "time"), conversion.conventions, rows),
     )
-    dataset = Dataset(table if whole else take(table, rows), names, target, structure)
+    # A user's model can read 1.5 and 2024-01-31 for itself, so those stay as they came.
+    spelled = {name: at for at, name in enumerate(names) if name in conversion.examples and name not in selected}
+    table = with_columns(table, {at: conversion.values[name] for name, at in spelled.items()})
+    conversion = replace(
+        conversion, values={name: each for name, each in conversion.values.items() if name not in spelled}
+    )
+    if not whole:
+        table, conversion = take(table, rows), conversion.take(rows)
+    dataset = Dataset(table, names, target, structure, {}, frozenset(selected), conversion, exempt)
     return dataset.without([groups] if isinstance(groups, str) and groups not in selected else [])

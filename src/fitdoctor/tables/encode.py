@@ -13,6 +13,7 @@ MAX_LEVELS, COMMONEST = 50, 12
 # Beyond this many levels, one that occurs once is more likely a name than a category.
 FEW_LEVELS = 12
 MISSING = -1
+MAX_ALTERNATIVES = 24  # of one row
 MEAN_FOLDS, PRIOR_ROWS, MAX_MEANS = 5, 5, 8
 # In days. A date column gets a sine and a cosine for each cycle that it both spans and resolves.
 CYCLES = {"year": 365.25, "week": 7.0, "half week": 3.5, "day": 1.0}
@@ -30,6 +31,13 @@ def _levels_to_mark(counts: np.ndarray) -> tuple[int, ...]:
     elif len(seen) <= 2:
         seen = seen[1:]  # the other level's column would say the same
     return tuple((seen + MISSING).tolist())
+
+
+def _indicators(codes: np.ndarray, marked: tuple[int, ...], mix: dict[int, float] | None) -> np.ndarray:
+    indicators = codes[:, None] == np.array(marked)
+    if mix is None or (seen := np.isin(codes, list(mix))).all():
+        return indicators
+    return np.where(seen[:, None], indicators, [mix[code] for code in marked])
 
 
 def _cycles(days: np.ndarray) -> tuple[str, ...]:
@@ -85,11 +93,13 @@ class Encoder:
     levels: tuple[tuple[int, tuple[int, ...]], ...]
     cycles: tuple[tuple[int, tuple[str, ...]], ...] = ()
     level_means: tuple[LevelMeans, ...] = field(default=())
+    # A column, the codes seen in training, and each one's share of the rows. Any other code is encoded as that mix.
+    shares: tuple[tuple[int, tuple[int, ...], tuple[float, ...]], ...] = ()
 
     @classmethod
     def learn(cls, features: Features, rows: np.ndarray, target: Target, for_new_rows: bool = False) -> "Encoder":
         """`for_new_rows` learns a fill for every column, since any may have a gap later."""
-        fills, marked, levels, means = [], [], [], []
+        fills, marked, levels, means, shares = [], [], [], [], []
         for column in features.numeric if for_new_rows else features.gappy:
             values = features.values[rows, column]
             known = values[np.isfinite(values)]
@@ -101,10 +111,14 @@ class Encoder:
         for column in features.levels:
             counts = np.bincount(_codes(features.values[rows, column]) - MISSING)
             levels.append((column, _levels_to_mark(counts)))
-            if np.count_nonzero(counts) > MAX_LEVELS:
+            seen = np.flatnonzero(counts)
+            # Only where they are needed, since they would make the encoders of all folds differ.
+            if for_new_rows or len(seen) < len(features.levels[column]) + np.isnan(features.values[:, column]).any():
+                shares.append((column, tuple((seen + MISSING).tolist()), tuple((counts[seen] / len(rows)).tolist())))
+            if len(seen) > MAX_LEVELS:
                 means.append(LevelMeans.learn(features, column, rows, target))
         cycles = [(column, _cycles(features.values[rows, column])) for column in features.dates]
-        return cls(tuple(fills), tuple(marked), tuple(levels), tuple(cycles), tuple(means))
+        return cls(tuple(fills), tuple(marked), tuple(levels), tuple(cycles), tuple(means), tuple(shares))
 
     def for_other_tables(self) -> "Encoder":
         return replace(self, level_means=tuple(replace(each, training=None) for each in self.level_means))
@@ -118,13 +132,31 @@ class Encoder:
             if column in features.gappy:
                 filled[:, place[column]] = np.nan_to_num(values[:, column], nan=median, neginf=least, posinf=most)
         parts = [filled, ~np.isfinite(values[:, list(self.marked_gaps)])]
-        parts += [_codes(values[:, [column]]) == np.array(marked) for column, marked in self.levels]
+        mixes = {column: dict(zip(seen, shares, strict=True)) for column, seen, shares in self.shares}
+        parts += [_indicators(_codes(values[:, column]), marked, mixes.get(column)) for column, marked in self.levels]
         for column, cycles in self.cycles:
             angles = 2 * np.pi * (filled[:, [place[column]]] / np.array([CYCLES[name] for name in cycles]) % 1)
             parts += [np.sin(angles), np.cos(angles)]
         encoded = np.hstack([*parts, *(each.encode(values, rows) for each in self.level_means)], dtype=float)
         # Models need a column even where the training rows offer none.
         return np.ascontiguousarray(encoded) if encoded.shape[1] else np.zeros((len(values), 1))
+
+    def alternatives(self, features: Features) -> tuple[Features, np.ndarray, np.ndarray]:
+        """A row with an unseen level becomes a copy for each known one. Also each copy's row, and its weight.
+
+        A tree would take a mix of levels for the nearest of them, and so their predictions are mixed instead.
+        """
+        values, origins = features.values, np.arange(len(features.values))
+        weights = np.ones(len(values))
+        for column, seen, shares in self.shares:
+            unseen = ~np.isin(_codes(values[:, column]), seen)
+            unseen &= np.bincount(origins)[origins] * len(seen) <= MAX_ALTERNATIVES
+            if len(seen) <= FEW_LEVELS and unseen.any():
+                kept = np.arange(len(values)).repeat(np.where(unseen, len(seen), 1))
+                values, origins, weights, unseen = values[kept], origins[kept], weights[kept], unseen[kept]
+                values[unseen, column] = np.resize(seen, unseen.sum())
+                weights[unseen] *= np.resize(shares, unseen.sum())
+        return replace(features, values=values), origins, weights
 
     def _outputs(self, features: Features) -> Iterator[tuple[int, str]]:
         yield from ((column, "") for column in features.numeric)

@@ -1,7 +1,6 @@
 """A user's array or frame as one matrix of numbers, with categories as codes."""
 
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,14 +9,27 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api import types
 from scipy import sparse
 
 from fitdoctor.errors import InputError
+from fitdoctor.tables.conversion import Conversion
+from fitdoctor.tables.dtypes import MIXED, as_numbers, as_text, clock_of, holds_long_codes, standard
+from fitdoctor.tables.reading.codes import EXACT_INTEGERS
 
 MAX_COLUMNS, MAX_CELLS = 100_000, 500_000_000
+MAX_VALUE = 1e150  # sums of squares overflow soon after
 # A column with more distinct numbers than this holds numbers, despite a few words in under this share of its cells.
 MANY_NUMBERS, MAX_STRAY_WORDS, STRAY_SHARE = 12, 4, 0.5
+
+
+def _of_records(records: Sequence[Mapping[Any, Any]]) -> pd.DataFrame:
+    exact = pd.DataFrame(list(records), dtype=object)
+    frame = exact.infer_objects()
+    # A gap turns integers into floats, which merge the long ones.
+    long = [
+        at for at, each in enumerate(columns_of(frame)) if each.dtype == float and any(each.abs() >= EXACT_INTEGERS)
+    ]
+    return with_columns(frame, {at: standard(exact.iloc[:, at]) for at in long})
 
 
 def as_table(X: Any) -> Any:
@@ -26,6 +38,8 @@ def as_table(X: Any) -> Any:
         raise InputError("X is sparse. Pass X.toarray().")
     if nw.dependencies.is_polars_lazyframe(X):
         raise InputError("X is a lazy frame. Pass X.collect().")
+    if isinstance(X, list | tuple) and X and all(isinstance(row, Mapping) for row in X):
+        X = _of_records(X)
     if isinstance(X, pd.Series) or nw.dependencies.is_polars_series(X):
         X = X.to_frame()
     if not isinstance(X, pd.DataFrame) and not nw.dependencies.is_into_dataframe(X):
@@ -65,7 +79,7 @@ def with_columns(table: Any, columns: Mapping[int, Any]) -> Any:
     if isinstance(table, np.ndarray):
         table = table.astype(float if table.dtype.kind in "biuf" else object)
         for position, values in columns.items():
-            table[:, position] = values
+            table[:, position] = pd.Series(values).astype(table.dtype)
         return table
     if isinstance(table, pd.DataFrame):
         table = table.copy(deep=False)
@@ -80,47 +94,44 @@ def with_columns(table: Any, columns: Mapping[int, Any]) -> Any:
 def to_pandas(table: Any) -> pd.DataFrame:
     if isinstance(table, np.ndarray):
         return pd.DataFrame(table)
-    return table if isinstance(table, pd.DataFrame) else nw.from_native(table).to_pandas()
+    if isinstance(table, pd.DataFrame):
+        return table
+    frame = nw.from_native(table)
+    # A gap would turn integers into floats, which merge the long ones.
+    long = {
+        at: standard(pd.Series(pd.arrays.ArrowExtensionArray(column.to_arrow())))
+        for at, column in enumerate(frame.iter_columns())
+        if column.dtype in (nw.Int64, nw.UInt64) and column.null_count()
+    }
+    return with_columns(frame.to_pandas(), long)
 
 
-def as_dates(column: pd.Series) -> pd.Series | None:
-    """The column as timestamps, if it holds them, Python dates, or text such as 2024-01-31."""
-    if isinstance(column.dtype, pd.PeriodDtype):
-        return column.dt.to_timestamp()
-    if types.is_datetime64_any_dtype(column):
-        return column
-    if types.is_numeric_dtype(column) or isinstance(column.dtype, pd.CategoricalDtype) or column.isna().all():
-        return None
-    if not re.match(r"\d{4}-\d\d-\d\d", str(column.iloc[column.notna().argmax()])):
-        return None
-    dates = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
-    return dates if dates.notna().sum() == column.notna().sum() else None
+def columns_of(table: Any, positions: Sequence[int] | None = None) -> Iterator[pd.Series]:
+    frame = to_pandas(table if positions is None else take(table, columns=positions))
+    frame = frame.copy(deep=False)
+    frame.attrs = {}  # pandas would copy them deeply for every column
+    return (column for _, column in frame.items())
 
 
-def as_text(column: pd.Series) -> pd.Series:
-    """Categories as text, spelled the same whether or not a gap has turned whole numbers into floats."""
-    try:
-        codes, found = pd.factorize(column)
-    except TypeError:  # lists and the like
-        codes, found = pd.factorize(column.astype(str))
-    texts = [str(int(each)) if isinstance(each, float) and each.is_integer() else str(each).strip() for each in found]
-    return pd.Series(np.array([*texts, None], dtype=object)[codes]).replace("", None)
+def conventions_of(table: Any) -> Mapping[str, Any]:
+    """What `read_table` noted of the file that the table came from."""
+    return table.attrs.get("conventions", {}) if isinstance(table, pd.DataFrame) else {}
 
 
-def as_numbers(column: pd.Series) -> np.ndarray | None:
-    """The column as floats, dates as days, or None if it holds categories."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return None
-    if types.is_complex_dtype(column):
-        raise InputError(f"Column {column.name!r} holds complex numbers. Split it into real and imaginary parts.")
-    if (dates := as_dates(column)) is not None:
-        column = dates - pd.Timestamp(0, tz="UTC" if dates.dt.tz else None).as_unit("s")
-    if types.is_timedelta64_dtype(column):
-        column = column / pd.Timedelta(days=1)
-    try:
-        return column.to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError):
-        return None
+def dtypes_of(table: Any) -> set[Any]:
+    return {table.dtype} if isinstance(table, np.ndarray) else set(to_pandas(table).dtypes)
+
+
+def refuse_huge(names: Sequence[str], values: np.ndarray, exempt: Collection[str] = ()) -> None:
+    with np.errstate(all="ignore"):
+        suspects = np.flatnonzero(~(np.einsum("ij,ij->j", values, values) < MAX_VALUE**2))
+    for at in suspects.tolist():
+        huge = values[(np.abs(values[:, at]) > MAX_VALUE) & np.isfinite(values[:, at]), at]
+        if len(huge) and names[at] not in exempt:
+            raise InputError(
+                f"Column {names[at]!r} holds {huge[0]:.3g}, which is too large to compute with. "
+                "Rescale the column, or mend such cells."
+            )
 
 
 def stray_word(levels: Sequence[Any], codes: np.ndarray) -> str | None:
@@ -151,30 +162,39 @@ class Features:
     names: Sequence[str]
     values: np.ndarray
     levels: Mapping[int, Sequence[str]]
-    dates: Sequence[int] = ()  # held as days since 1970
+    dates: Sequence[int] = ()  # held as days since 1970, on their own clock
     durations: Sequence[int] = ()  # and times of day, held as days
+    clocks: Mapping[int, str] = field(default_factory=dict)  # of the dates
+    conversion: Conversion = field(default_factory=Conversion)
     repairs: Mapping[str, Repair] = field(default_factory=dict)  # that the values have had, by name
     raw: Collection[str] = ()  # the columns that a user's model gets untouched
 
     @classmethod
-    def of(cls, table: Any) -> "Features":
-        names = column_names(table)
-        frame = None if isinstance(table, np.ndarray) else to_pandas(table)
-        dtypes = [table.dtype] if frame is None else set(frame.dtypes)
+    def of(cls, table: Any, conversion: Conversion | None = None, names: Sequence[str] | None = None) -> "Features":
+        """The conversion's values stand in for the table's. With none given, text is converted where it can be."""
+        names = column_names(table) if names is None else names
+        table = table if isinstance(table, np.ndarray) else to_pandas(table)
+        dtypes = dtypes_of(table)
         if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-            return cls(names, np.ascontiguousarray(table if frame is None else frame, dtype=float), {})
-        frame = to_pandas(table) if frame is None else frame
-        values, levels, dates = np.empty(frame.shape), {}, []
-        for position, (_, column) in enumerate(frame.items()):
-            if (moments := as_dates(column)) is not None:
-                dates.append(position)
-            numbers = as_numbers(column if moments is None else moments)
-            if numbers is None:
-                codes, found = pd.factorize(as_text(column), sort=True)
-                numbers, levels[position] = np.where(codes < 0, np.nan, codes), list(found)
-            values[:, position] = numbers
-        durations = [at for at, dtype in enumerate(frame.dtypes) if types.is_timedelta64_dtype(dtype)]
-        return cls(names, values, levels, dates, durations)
+            values = np.ascontiguousarray(table, dtype=float)
+            has_integers = any(dtype.kind in "iu" for dtype in dtypes)
+            if not has_integers or max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) < EXACT_INTEGERS:
+                return cls(names, values, {}, conversion=conversion or Conversion())
+        columns = list(columns_of(table))
+        if conversion is None:
+            conversion = Conversion.of(dict(zip(names, columns, strict=True)), names, conventions_of(table))
+        columns = [standard(conversion.values.get(name, each)) for name, each in zip(names, columns, strict=True)]
+        values, levels = np.empty(table.shape), {}
+        for at, column in enumerate(columns):
+            if (numbers := as_numbers(column)) is None or holds_long_codes(column):
+                # In order of appearance, so that no result depends on how the levels are spelled.
+                codes, found = pd.factorize(as_text(column))
+                numbers, levels[at] = np.where(codes < 0, np.nan, codes), list(found)
+            values[:, at] = numbers
+        dates, durations = ([at for at, each in enumerate(columns) if each.dtype.kind == kind] for kind in "Mm")
+        mixed = conversion.conventions.get("mixed_offsets", ())
+        clocks = {at: MIXED if names[at] in mixed and columns[at].dt.tz else clock_of(columns[at]) for at in dates}
+        return cls(names, values, levels, dates, durations, clocks, conversion)
 
     @cached_property
     def numeric(self) -> list[int]:

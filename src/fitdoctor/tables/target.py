@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
 from fitdoctor.errors import InputError, unknown_name
-from fitdoctor.tables.features import as_dates, as_numbers, as_text, stray_word
+from fitdoctor.tables.dtypes import LOCAL, as_numbers, as_text, clock_of, holds_long_codes, standard
+from fitdoctor.tables.features import columns_of, stray_word
 from fitdoctor.tables.findings import words
 
 TASKS = ("regression", "classification")
@@ -22,26 +25,37 @@ CLASS_WORDS = {"class", "label", "category", "type", "species", "cluster", "digi
 
 
 def as_column(values: Any, what: str, rows: int) -> pd.Series:
-    """One value per row of the table, matched by position."""
+    """One value per row of the table, matched by position, as a standard column."""
+    if isinstance(values, str):
+        raise InputError(f"{what} must be the column's values, not its name. Pass X.pop({values!r}).")
     name = getattr(values, "name", None)
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        values = pd.arrays.ArrowExtensionArray(values)
+    if isinstance(values, pd.Index | pd.api.extensions.ExtensionArray):
+        values = pd.Series(values)
     if not isinstance(values, pd.Series):
-        array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
-        if array.ndim == 2 and array.shape[1] == 1:
-            array, name = array[:, 0], next(iter(getattr(values, "columns", [])), None)
-        if isinstance(values, str):
-            raise InputError(f"{what} must be the column's values, not its name. Pass X.pop({values!r}).")
-        if array.ndim != 1:
-            raise InputError(f"{what} must be a single column, and its shape is {array.shape}.")
-        values = pd.Series(array)
+        if nw.dependencies.is_polars_series(values):
+            values = values.to_frame()
+        is_frame = nw.dependencies.is_into_dataframe(values)
+        table = values if is_frame else np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+        if len(table.shape) == 0 or table.shape[1:] not in ((), (1,)):
+            raise InputError(f"{what} must be a single column, and its shape is {table.shape}.")
+        values = next(columns_of(table))
+        name = values.name if is_frame else name
     if len(values) != rows:
         raise InputError(f"X has {rows:,} rows and {what} has {len(values):,}. Give one value per row.")
-    return values.reset_index(drop=True).infer_objects().rename(what if name in (None, "") else str(name))
+    return standard(values.reset_index(drop=True).rename(what if name in (None, "") else str(name)))
 
 
 def is_present(column: pd.Series) -> np.ndarray:
     if types.is_float_dtype(column):
         return np.isfinite(column.to_numpy(float, na_value=np.nan))
-    return (column if types.is_numeric_dtype(column) else as_text(column)).notna().to_numpy()
+    return (column if column.dtype.kind in "biumM" else as_text(column)).notna().to_numpy()
+
+
+def may_be_labels(column: pd.Series) -> bool:
+    """Among so few values, a word such as "none" is a class like the others, and 01/02 needs no reading."""
+    return as_text(column).nunique() <= MAX_CODED_CLASSES
 
 
 def _infer_task(column: pd.Series) -> str:
@@ -53,6 +67,8 @@ def _infer_task(column: pd.Series) -> str:
                 f"The target {column.name!r} holds numbers, but also {word!r}. Make such cells missing, "
                 "or set the task to classification."
             )
+        return "classification"
+    if holds_long_codes(column) and column.nunique() <= MAX_CLASSES:
         return "classification"
     distinct, counts = np.unique(numbers, return_counts=True)
     if len(distinct) == 2:
@@ -95,23 +111,20 @@ class Target:
     classes: np.ndarray | None = None
     merged: Sequence[str] = ()  # spellings that count as another
     form: str = "number"  # or "duration" or "date", both held as days
+    clock: str = LOCAL  # of dates
 
     @classmethod
-    def of(cls, column: pd.Series, task: str | None) -> "Target":
+    def of(cls, column: pd.Series, task: str | None, read: pd.Series | None = None) -> "Target":
+        """`read` holds the values of a column of text. Classes keep the text as their labels."""
         name = str(column.name)
         if task is not None and task not in TASKS:
             raise unknown_name("task", task, TASKS)
+        if read is not None and (task or _infer_task(read if read.notna().all() else column)) == "regression":
+            column, task = read, "regression"
         if missing := np.count_nonzero(~is_present(column)):
             raise InputError(f"{name} is missing in {missing:,} rows. Drop those rows first.")
         if (task or _infer_task(column)) == "regression":
-            numbers = as_numbers(column.astype(object) if column.dtype == "category" else column)
-            if numbers is None:
-                text = column[pd.to_numeric(column, errors="coerce").isna()].iloc[0]
-                raise InputError(f"Regression needs a numeric target, and {name!r} holds {text!r}.")
-            form = (
-                "duration" if types.is_timedelta64_dtype(column) else "number" if as_dates(column) is None else "date"
-            )
-            return cls(name, numbers, form=form)
+            return cls._of_quantity(standard(column.astype(object)) if column.dtype == "category" else column)
         labels, merged = _one_spelling(column.astype(object))
         codes, found = pd.factorize(labels, sort=True)
         if len(found) > MAX_CLASSES:
@@ -120,10 +133,28 @@ class Target:
                 "If it is a quantity, make it numeric and use regression; otherwise merge the rare classes."
             )
         classes = found.infer_objects().to_numpy()
+        if classes.dtype.kind in "mM":  # In nanoseconds, they would leave the array as integers.
+            classes = classes.astype(f"{classes.dtype.kind}8[us]")
         # Missing cells turn whole-number labels into floats.
-        if classes.dtype.kind == "f" and not np.any(classes % 1):
+        if classes.dtype.kind == "f" and not np.any(classes % 1) and np.abs(classes).max() < 2**63:
             classes = classes.astype(np.int64)
         return cls(name, codes, classes, merged)
+
+    @classmethod
+    def _of_quantity(cls, column: pd.Series) -> "Target":
+        name, numbers = str(column.name), as_numbers(column)
+        if numbers is None:
+            read = pd.to_numeric(column, errors="coerce")
+            if read.isna().any():
+                raise InputError(
+                    f"Regression needs a numeric target, and {name!r} holds {column[read.isna()].iloc[0]!r}."
+                )
+            return cls._of_quantity(read)
+        if holds_long_codes(column):
+            raise InputError(f"The target {name!r} has too many digits to be held exactly. Subtract its least value.")
+        if column.dtype.kind == "M":
+            return cls(name, numbers, form="date", clock=clock_of(column))
+        return cls(name, numbers, form="duration" if column.dtype.kind == "m" else "number")
 
     @property
     def task(self) -> str:
