@@ -107,7 +107,7 @@ if __name__ == "__main__":
     parser.add_argument("--development", action="store_true")
     parser.add_argument("--tables", type=int)
     arguments = parser.parse_args()
-    cases, tables = (class_cases, 40) if arguments.cases == "classes" else (small_cases, 8)
+    cases, tables = (class_cases, 50) if arguments.cases == "classes" else (small_cases, 6)
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
         report(cases(arguments.development, arguments.tables or tables))
