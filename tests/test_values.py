@@ -2,8 +2,10 @@
 
 import datetime as dt
 import io
+import json
 import sys
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -26,6 +28,7 @@ from fitdoctor.tables.schema import Schema
 from fitdoctor.text import span
 
 pytestmark = pytest.mark.filterwarnings("ignore::fitdoctor.models.table_model.UnfamiliarInputWarning")
+FIXTURES = Path(__file__).parent / "model_files"
 ROWS = 120
 K = np.random.default_rng(0).permutation(ROWS)
 X0 = np.random.default_rng(1).normal(size=ROWS)
@@ -327,3 +330,12 @@ def test_records_with_a_duration_in_text_are_diagnosed_and_shipped(command):
 def test_the_size_of_an_error_reads_in_the_target_s_form():
     found = [span(252 / 86_400, "duration"), span(3.2, "date"), span(0.25, "date"), span(0.25, "number")]
     assert found == ["0:04:12", "3.20 days", "6.00 hours", "0.250"]
+
+
+@pytest.mark.parametrize("name", ["duration", "date-labels"])
+def test_files_of_format_2_still_predict_the_same(name):
+    expected = json.loads((FIXTURES / "format-2.json").read_text())
+    model = fd.load(FIXTURES / f"format-2-{name}.fitdoctor")
+    assert list(map(str, pd.Series(model.predict(expected["rows"])))) == expected[name]
+    if name == "date-labels":
+        assert model.predict_proba(expected["rows"]) == approx(np.array(expected["probabilities"]))

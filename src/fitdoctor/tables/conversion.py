@@ -95,6 +95,8 @@ def _tried(column: pd.Series, known: Conventions) -> tuple[pd.Series, Convention
         return read_text(column, known)
     except InputError as error:
         return error
+    except UnicodeEncodeError:  # Arrow cannot hold a lone surrogate, and no number has one.
+        return column, {}
 
 
 def _holds_values(column: pd.Series) -> bool:
