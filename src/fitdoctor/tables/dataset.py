@@ -123,6 +123,17 @@ class Dataset:
         dtypes = dtypes_of(take(self.table, np.arange(1)))
         return not self.features.needs_encoding and all(types.is_numeric_dtype(dtype) for dtype in dtypes)
 
+    def with_numpy_times(self) -> "Dataset":
+        """With a pandas `table` whose dates and durations have numpy's dtypes; or itself, if they have already."""
+        if isinstance(self.table, np.ndarray):
+            return self
+        frame, features = to_pandas(self.table), self.features
+        timed = [at for at in (*features.dates, *features.durations) if self.names[at] not in self.conversion.values]
+        if frame is self.table:
+            timed = [at for at in timed if isinstance(frame.dtypes.iloc[at], pd.ArrowDtype)]
+        columns = {at: standard(frame.iloc[:, at]) for at in timed}
+        return replace(self, table=with_columns(frame, columns)) if columns else self
+
     def take(self, rows: np.ndarray) -> "Dataset":
         target, structure = self.target.take(rows), self.structure.take(rows)
         table, conversion = take(self.table, rows), self.conversion.take(rows)
