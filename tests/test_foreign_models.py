@@ -13,7 +13,7 @@ from joblib import parallel_config
 from lightgbm import LGBMClassifier, LGBMRegressor
 from pytest import approx
 from sklearn import config_context, get_config
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import load_iris
@@ -214,12 +214,15 @@ def test_categories_are_not_encoded_where_that_would_move_a_constraint():
         our_mse(XGB(monotone_constraints="(0,1)", enable_categorical=False), X[["kind", "size", "age"]], y)
 
 
-def test_catboost_with_a_list_is_refused_as_in_scikit_learn_with_the_way_out():
-    X, y = with_an_id()
-    with pytest.raises(RuntimeError):
-        clone(CAT(cat_features=[3]))
-    with pytest.raises(fd.InputError, match=r"cat_features.*give a tuple"):
-        our_mse(CAT(cat_features=[3]), X, y)
+def test_catboost_with_a_list_works_where_it_does_in_scikit_learn_and_is_else_refused_with_the_way_out():
+    (X, y), model = with_an_id(), CAT(cat_features=[3])
+    try:
+        expected = scikit_learns_mse(model, X, y)
+    except RuntimeError:  # some releases cannot be cloned
+        with pytest.raises(fd.InputError, match=r"cat_features.*give a tuple"):
+            our_mse(model, X, y)
+    else:
+        assert our_mse(model, X, y) == approx(expected)
 
 
 def test_catboost_writes_and_prints_nothing(tmp_path, monkeypatch, capfd):

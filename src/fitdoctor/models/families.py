@@ -49,7 +49,8 @@ def task_of(model: Any) -> str | None:
             "Subclass it, with __sklearn_clone__ = sklearn.base.BaseEstimator.__sklearn_clone__."
         )
     if not hasattr(model, "__sklearn_tags__"):
-        return "classification" if hasattr(model, "predict_proba") else None
+        regresses = getattr(model, "_estimator_type", None) == "regressor"  # as CatBoost 1.2.8 declares it
+        return "classification" if hasattr(model, "predict_proba") else "regression" if regresses else None
     return "classification" if is_classifier(model) else "regression" if is_regressor(model) else None
 
 
