@@ -11,8 +11,8 @@ MIN_SIGNAL = 0.02  # of the baseline
 GOOD_SHARE_OF_LOSS = 0.10
 GOOD_SHARE_OF_BASELINE = 0.01
 UNDERFIT_BELOW, OVERFIT_ABOVE = 1 / 3, 2 / 3  # variance as a share of the excess
-# A gain over the constant this large may well be real, though it is not measurable.
-SUGGESTIVE_SIGNAL = 0.25
+# A gain over the constant this large may well be real, though not proved; twice as large if it is not even measurable.
+SUGGESTIVE_SIGNAL = 0.125
 SURE_VARIANCE, MAX_LOWERING = 0.75, 0.8
 # A model is not called good while the best that we reached might save this share of its loss.
 MAX_DOUBT = 0.25
@@ -92,14 +92,17 @@ def decompose(evidence: Evidence) -> Decomposition:
 def verdict(evidence: Evidence, parts: Decomposition) -> str:
     """The verdict from estimates: `unclear` where they cannot carry it."""
     signal, baseline = evidence.signal, evidence.baseline
-    proven = signal.low > 0
-    if not proven and signal.value < SUGGESTIVE_SIGNAL * baseline:
-        return "unclear" if evidence.ranks else "no_signal"
-    keeps_the_signal = baseline - evidence.loss >= MIN_SHARE_OF_SIGNAL * signal.value
-    if _is_near_the_floor(baseline, parts) and keeps_the_signal and evidence.step_saves <= GOOD_SHARE_OF_LOSS:
+    # The best of several models gains a little by chance, so a small gain needs the rows' order to confirm it.
+    proven = signal.low > MIN_SIGNAL * baseline or (signal.low > 0 and evidence.ranks)
+    if not proven and signal.value < SUGGESTIVE_SIGNAL * baseline * (1 if signal.low > 0 else 2):
+        return "unclear" if evidence.ranks or signal.low > 0 else "no_signal"
+    if _is_near_the_floor(baseline, parts) and evidence.step_saves <= GOOD_SHARE_OF_LOSS:
         near_perfect = parts.bias2 + parts.variance <= GOOD_SHARE_OF_BASELINE * baseline
-        surely_near = near_perfect or evidence.excess.high < MAX_DOUBT
-        return "good" if proven and surely_near and evidence.units >= MIN_UNITS_FOR_GOOD else "unclear"
+        surely_near = (near_perfect or evidence.excess.high < MAX_DOUBT) and evidence.units >= MIN_UNITS_FOR_GOOD
+        if baseline - evidence.loss >= MIN_SHARE_OF_SIGNAL * signal.value:
+            return "good" if proven and surely_near else "unclear"
+        if not evidence.step_saves:
+            return "unclear"
     if parts.bias2 + parts.variance <= 0:
         return "unclear"
     likely = _fault(parts)

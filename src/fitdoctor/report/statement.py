@@ -82,7 +82,12 @@ CASES = {
     "ranks_only": (
         "There is a signal: the models put the rows in a measurably better order than chance. But it is too small, or "
         "the target too uneven, to show in the squared error.",
-        "Use the model to rank rows, and treat its predictions as rough.",
+        "Treat the predictions as rough.",
+    ),
+    "faint": (
+        "The best model saves only {saved} of the squared error of always giving the same answer. That is too small a "
+        "gain to judge this model by.",
+        f"Expect little from it, and {NEW_COLUMNS}.",
     ),
     "unclear": (
         "The estimates are too uncertain to say how far the model is from the best possible, or why.",
@@ -117,8 +122,8 @@ def _case(record: Record) -> str:
     verdict, model, auc = record["verdict"], record["model"], record["scores"].get("auc")
     if verdict == "good":
         return _case_of_good(record)
-    if verdict == "unclear" and record.get("ranks_rows"):
-        return "ranks_only"
+    if verdict == "unclear" and "signal" in record and _signal(record) < SMALL_SIGNAL:
+        return "faint" if (record["signal"]["low"] or 0) > 0 else "ranks_only" if record["ranks_rows"] else verdict
     if verdict in ("underfit", "both") and _finding(record, "shifted_probabilities"):
         return "shifted"
     if verdict in ("underfit", "both") and auc and _ranks_at_its_best(auc):

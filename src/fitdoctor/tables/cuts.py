@@ -13,6 +13,14 @@ TOUCHING, TOUCHING_IF_REPEATED, MIN_CUT_ROWS = 8, 2.5, 60
 VALLEY, NO_VALLEY = 0.45, 0.65
 # A cut leaves half of a range's rows in its outer half. Bell curves that do not overlap leave a fifth at most.
 NEAR_THE_ENDS = 0.37
+# Of two neighbouring steps, the smaller is a quarter of their sum among sorted draws, and half along a steady trend.
+UNEVEN_STEPS = 0.32
+
+
+def are_sorted_draws(rises: np.ndarray) -> bool:
+    """Whether these steps between rising values are as uneven as sorting leaves them."""
+    smaller, both = np.minimum(rises[1:], rises[:-1]), rises[1:] + rises[:-1]
+    return bool(np.mean(smaller / np.where(both > 0, both, 1)) < UNEVEN_STEPS)
 
 
 def _density_between(lower: np.ndarray, upper: np.ndarray, step: float) -> float:

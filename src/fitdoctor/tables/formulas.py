@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -50,16 +51,19 @@ def rounding_step(values: np.ndarray) -> float:
 def _is_rounding(misses: np.ndarray, steps: np.ndarray) -> bool:
     """Whether rounding to these steps (rows, columns) would leave such misses: no larger, and no smaller.
 
-    A column of counts looks rounded to 1 and is not, so the coarsest columns are left out in turn.
+    A column of counts looks rounded to 1 and is not, so the coarsest columns are left out in turn. The last is the
+    target's, which may have been rounded before the others were made from it.
     """
-    finest_first = steps[:, np.argsort(steps.mean(axis=0))]
-    for count in range(1, steps.shape[1] + 1):
-        rounded = finest_first[:, :count]
-        # The slack is for the slopes, which are fitted.
-        within = np.abs(misses) <= 1.1 * rounded.sum(axis=1) / 2
+    # Few rows measure the slopes and the spread only roughly.
+    chance = 1 / np.sqrt(len(misses))
+    slack = max(ROUNDING_SLACK, 1 + 3 * chance)
+    finest_first = np.argsort(steps[:, :-1].mean(axis=0))
+    for count, of_target in product(range(steps.shape[1]), ([], [-1])):
+        rounded = steps[:, [*finest_first[:count], *of_target]]
+        within = np.abs(misses) <= (1 + 2 * chance) * rounded.sum(axis=1) / 2
         if rounded.any() and within.mean() >= 1 - BROKEN_SHARE:
             spread = np.mean(12 * misses[within] ** 2 / np.square(rounded[within]).sum(axis=1))
-            if 1 / ROUNDING_SLACK <= spread <= ROUNDING_SLACK:
+            if 1 / slack <= spread <= slack:
                 return True
     return False
 

@@ -9,9 +9,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from fitdoctor.tables.cuts import MIN_CUT_ROWS, are_cuts, fill_their_ranges
+from fitdoctor.tables.cuts import are_cuts, are_sorted_draws, fill_their_ranges
 from fitdoctor.tables.features import Features
-from fitdoctor.tables.formulas import BROKEN_SHARE, MIN_ROWS, NEAR_EXACT, find_formula, left_over
+from fitdoctor.tables.formulas import (
+    BEYOND_MEASURING,
+    BROKEN_SHARE,
+    MIN_ROWS,
+    NEAR_EXACT,
+    find_formula,
+    left_over,
+    rounding_step,
+)
 from fitdoctor.tables.target import Target
 
 SAMPLE_ROWS = 5_000
@@ -21,6 +29,8 @@ GAP_ERRORS, SURE_GAP_ERRORS, VALUE_ERRORS = 0.15, 0.10, 0.02
 GAP_VARIANCE = 0.2
 # Noise swaps neighbours in the order. A row that lies more places than this from its own was changed by hand.
 NEIGHBOURING = 5
+# Among so many rows, any noise would swap some. Fewer must also lie on a smooth curve, but for its sparse ends.
+ROWS_FOR_ORDER, SMOOTH_SHARE = 1_000, 0.75
 MAX_CATEGORIES_PAIRED, MAX_NUMBERS_PAIRED = 20, 200
 # Within a level, what a mean of the other rows leaves of the target's variance, once it is rounded.
 MEAN_OF_OTHERS_LEAVES = 0.01
@@ -61,6 +71,20 @@ def _by_its_gaps(missing: np.ndarray, y: np.ndarray, regression: bool) -> Eviden
     return ("whether it is filled in gives the target away", bool(sure)) if found else None
 
 
+def _is_smooth_in(own: np.ndarray, y: np.ndarray) -> bool:
+    """Whether the column is the target's ranks, or each target lies between its neighbours as rounding allows."""
+    order = np.lexsort((y, own))
+    steps, rises = np.diff(own[order]), np.diff(y[order])
+    spans = steps[1:] + steps[:-1]
+    evenly_spaced = np.median(steps) > 0 and np.allclose(np.quantile(steps, [0.25, 0.75]), np.median(steps))
+    if evenly_spaced and are_sorted_draws(rises):
+        return True
+    slopes = ((rises[1:] + rises[:-1]) / spans)[spans > 0]
+    misses = np.abs(rises[:-1][spans > 0] - slopes * steps[:-1][spans > 0])
+    allowed = (rounding_step(y) + slopes * rounding_step(own)) / 2 + np.sqrt(BEYOND_MEASURING) * y.std()
+    return bool(np.mean(misses <= allowed) >= SMOOTH_SHARE)
+
+
 def _by_its_order(own: np.ndarray, y: np.ndarray) -> Evidence | None:
     """Whether one rises or falls with the other. Rounding makes ties, which count as in order."""
     for values in (own, y):
@@ -78,7 +102,8 @@ def _by_its_order(own: np.ndarray, y: np.ndarray) -> Evidence | None:
     whole = moved <= NEIGHBOURING + BROKEN_SHARE * len(y) / 2
     own, y = own[whole], y[whole]
     in_order = whole.mean() >= 1 - BROKEN_SHARE and np.all(np.diff(y[np.lexsort((y, own))]) >= 0)
-    return "it is the target on another scale", in_order and len(y) >= MIN_CUT_ROWS and fill_their_ranges(own, y)
+    sure = in_order and fill_their_ranges(own, y) and (len(np.unique(own)) >= ROWS_FOR_ORDER or _is_smooth_in(own, y))
+    return "it is the target on another scale", bool(sure)
 
 
 def _of_a_class(own: np.ndarray, is_text: bool, y: np.ndarray) -> Evidence | None:

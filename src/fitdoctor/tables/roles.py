@@ -5,6 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from fitdoctor.tables.cuts import are_sorted_draws
 from fitdoctor.tables.features import Features
 from fitdoctor.tables.findings import words
 from fitdoctor.tables.target import Target
@@ -46,8 +47,6 @@ COUNTER_DENSITY, MIN_COUNTER_ROWS = 0.4, 20
 MAX_MEASURED_RUN = 120
 # A sorted file may have this share of its rows out of order: added later, or starting a new section.
 OUT_OF_ORDER = 0.01
-# Of two neighbouring steps, the smaller is a quarter of their sum among sorted draws, and half along a steady trend.
-UNEVEN_STEPS = 0.32
 
 
 class Naming(IntEnum):
@@ -135,9 +134,7 @@ def is_sorted_by(target: Target) -> bool:
     steps *= 1 if np.sum(steps > 0) >= np.sum(steps < 0) else -1
     if np.mean(steps < 0) > OUT_OF_ORDER:
         return False
-    rises = steps[steps >= 0]
-    smaller, both = np.minimum(rises[1:], rises[:-1]), rises[1:] + rises[:-1]
-    return bool(np.mean(smaller / np.where(both > 0, both, 1)) < UNEVEN_STEPS)
+    return are_sorted_draws(steps[steps >= 0])
 
 
 def is_identifier(features: Features, column: int) -> bool:

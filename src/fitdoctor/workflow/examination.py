@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 from fitdoctor.analysis.floor import mix, stack, within_range
 from fitdoctor.analysis.intervals import difference, estimate, share_saved
 from fitdoctor.analysis.variance import Response
-from fitdoctor.analysis.verdict import Decomposition, Evidence, by_error_rate, decompose, verdict
+from fitdoctor.analysis.verdict import MIN_SIGNAL, Decomposition, Evidence, by_error_rate, decompose, verdict
 from fitdoctor.models.catalog import Contender
 from fitdoctor.models.families import gives_probabilities
 from fitdoctor.sweep import Sweep, of_predictions
@@ -115,7 +115,7 @@ def examine(
         signal=signal,
         excess=share_saved(subject.corrected(loss), best[loss], loss, ONE_SIDED),
         units=plan.structure.units,
-        ranks=signal.low <= 0 and _ranks_rows(study, stacked, members),
+        ranks=signal.low <= MIN_SIGNAL * baseline and _ranks_rows(study, stacked, members),
         step_saves=max((1 - each.cv(loss)[0] / subject.cv(loss) for each in tried.offered), default=0.0),
         stiffening_saves=tried.stiffening_saves,
     )

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from fitdoctor.analysis.comparison import all_pairs
 from fitdoctor.analysis.forecast import Forecast, forecast, outlook
 from fitdoctor.analysis.intervals import Estimate, estimate
@@ -21,7 +19,7 @@ from fitdoctor.workflow.holdout import Intake
 from fitdoctor.workflow.inputs import stream
 from fitdoctor.workflow.next_steps import Step
 from fitdoctor.workflow.panel import side_by_side
-from fitdoctor.workflow.results import loss_columns, plain, validation_curve
+from fitdoctor.workflow.results import held_out_variance, loss_columns, plain, validation_curve
 from fitdoctor.workflow.study import Study
 from fitdoctor.workflow.traps import all_findings
 from fitdoctor.workflow.tuned import Tuned
@@ -72,6 +70,7 @@ def _floor_in(examination: Examination, metric: Metric) -> float:
 def _scores(examination: Examination, metric: Metric) -> dict[str, Any]:
     """The headline numbers in another metric."""
     y, subject = examination.study.dataset.target.values, examination.subject
+    variance = held_out_variance(examination.study.plan, y)
     model, baseline = (
         loss_columns(each, metric, y) for each in (subject.corrected(metric.loss), examination.study.constant)
     )
@@ -79,14 +78,14 @@ def _scores(examination: Examination, metric: Metric) -> dict[str, Any]:
         "train": loss_columns(subject.chosen, metric, y)["train"][0],
         "cv": {"value": model["cv"][0], "low": model["low"][0], "high": model["high"][0]},
         "baseline": baseline["cv"][0],
-        "reached": metric.from_loss(examination.best[metric.loss].cv(metric.loss)[0], float(np.var(y))),
-        "floor": metric.from_loss(_floor_in(examination, metric), float(np.var(y))),
+        "reached": metric.from_loss(examination.best[metric.loss].cv(metric.loss)[0], variance),
+        "floor": metric.from_loss(_floor_in(examination, metric), variance),
     }
 
 
 def _given_floor(examination: Examination, value: float) -> dict[str, Any]:
     study, metric = examination.study, examination.study.metric
-    given = metric.to_loss(value, float(np.var(study.dataset.target.values)))
+    given = metric.to_loss(value, held_out_variance(study.plan, study.dataset.target.values))
     own = estimate(examination.subject.corrected(metric.loss), metric.loss)
     ours, baseline = _floor_in(examination, metric), study.constant.cv(metric.loss)[0]
     variance = examination.evidence.model.variance(examination.evidence.baseline)

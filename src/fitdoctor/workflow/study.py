@@ -174,7 +174,8 @@ class Study:
         """The rows that the first repeat holds out, and their predictions."""
         folds = sweep.plan.first_repeat().splits
         rows = np.concatenate([split.validation for split in folds])
-        return rows, np.concatenate(sweep.predictions[: len(folds)])[:, 0]
+        once = np.sort(np.unique(rows, return_index=True)[1])  # a user's splits may overlap
+        return rows[once], np.concatenate(sweep.predictions[: len(folds)])[once, 0]
 
     def row_losses(self, sweep: Sweep) -> np.ndarray:
         """Each row's held-out squared loss. NaN for a row that is never held out."""
