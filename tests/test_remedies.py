@@ -74,7 +74,14 @@ def numbers():
     return linear_table(90, 2)
 
 
+def numbers_as_text():
+    X, y = numbers()
+    return pd.DataFrame({"x": X[:, 0], "price": [f"{1000 * each + 20_000:,.2f}" for each in X[:, 1]]}), y
+
+
 CASES = [
+    (Ridge(1000), numbers_as_text, {"less_penalty"}),
+    (fd.TableModel(Ridge(1000)), wide_mixed_table, {"less_penalty"}),
     (Ridge(1000), wide_mixed_table, {"less_penalty", "scale", "fewer_features", "log_target"}),
     (fd.LinearRegressor(), wide_mixed_table, {"more_penalty", "fewer_features"}),
     (make_pipeline(StandardScaler(), PolynomialFeatures(), Ridge()), numbers, {"scale", "lower_degree"}),
@@ -111,6 +118,7 @@ def test_every_steps_code_runs_and_gives_the_gain_shown(model, table, actions):
     assert actions <= {step.action for step in steps}
     assert study.budget.findings() == []
     for step in steps:
+        assert step.flags is None or spec.is_built_in(step.flags.removeprefix("--model "))
         exec(step.code, names := {"model": copy.deepcopy(model)})
         # Another family's gain is lowered for the luck of its tuning.
         tolerance = 0.1 if step.action == "other_family" else 1e-4

@@ -31,10 +31,14 @@ def _takes_groups(cv: Any) -> bool:
     return package_of(type(cv)) != "sklearn" or bool(cv.get_metadata_routing().consumes("split", ["groups"]))
 
 
+def group_splitting_parts(model: Any) -> list[Any]:
+    return [each for each in estimators_in(model) if _takes_groups(vars(each).get("cv"))]
+
+
 @contextmanager
 def splitting_by(groups: np.ndarray | None, model: Any) -> Iterator[None]:
     """Inside, the model's splitters have the groups of the rows that it is fitted on."""
-    holders = [] if groups is None else [each for each in estimators_in(model) if _takes_groups(vars(each).get("cv"))]
+    holders = [] if groups is None else group_splitting_parts(model)
     for holder in holders:
         holder.cv = SplitterWithGroups(holder.cv, np.asarray(groups))
     try:

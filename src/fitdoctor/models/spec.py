@@ -12,7 +12,7 @@ from typing import Any
 from fitdoctor.errors import InputError, unknown_name
 from fitdoctor.models import catalog
 from fitdoctor.models.catalog import Contender
-from fitdoctor.models.families import expand_grid, is_linear
+from fitdoctor.models.families import expand_grid, is_linear, is_native
 from fitdoctor.models.foreign import configured, first_line
 from fitdoctor.models.linear_search import AUTO, is_auto
 from fitdoctor.sweep import Settings
@@ -135,7 +135,7 @@ def _rounded(settings: Settings) -> Settings:
 
 def as_spec(model: Any) -> str | None:
     """The text for --model that gives this model, if it is built in."""
-    if not type(model).__module__.startswith("fitdoctor."):
+    if not (is_linear(model) or is_native(model)):
         return None
     name = re.sub("Regressor|Classifier", "", type(model).__name__).replace("LogL", "log_l").lower()
     settings = {setting: value for setting, value in model.get_params().items() if setting != "random_state"}

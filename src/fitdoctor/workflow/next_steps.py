@@ -17,6 +17,7 @@ from fitdoctor.models.parts import estimators_in, has_learned
 from fitdoctor.models.predictors import is_built_in
 from fitdoctor.models.remedies import Remedy
 from fitdoctor.models.searched import has_unknown_search
+from fitdoctor.models.selectors import refers_to_columns
 from fitdoctor.sweep import Settings, Sweep
 from fitdoctor.workflow.examination import Examination
 from fitdoctor.workflow.study import Study
@@ -63,10 +64,20 @@ def _starting_code(subject: Tuned) -> str:
     return "from sklearn.base import clone\nmodel = clone(model)" if fitted else ""
 
 
+def _needs_table_model(study: Study, model: Any) -> bool:
+    """Whether the model was given the table encoded, or with numbers that the user's own holds as text."""
+    dataset = study.dataset
+    converted = dataset.converted.keys() & ({*dataset.names} - dataset.raw)
+    if is_built_in(model):
+        return bool(converted) or not dataset.is_plain_numbers
+    if converted and dataset.is_plain_numbers and not refers_to_columns(model, dataset.names):
+        return True
+    return ForeignFamily(model, [{}], dataset, study.seed).encoded
+
+
 def _whole_code(study: Study, model: Any, pieces: list[str]) -> str:
     """The pieces with their imports first, and with the encoding that the model was given, if any."""
-    always_encoded = is_built_in(model) and not study.dataset.is_plain_numbers
-    if always_encoded or ForeignFamily(model, [{}], study.dataset, study.seed).encoded:
+    if _needs_table_model(study, model):
         pieces = [*pieces, "import fitdoctor as fd", "model = fd.TableModel(model)"]
     lines = "\n".join(filter(None, pieces)).splitlines()
     imports = dict.fromkeys(line for line in lines if line.startswith(("from ", "import ")))
