@@ -44,9 +44,10 @@ def whole_output() -> Iterator[None]:
         raise InputError("Standard output is closed. Send it to a file or to /dev/null.")
     with ExitStack() as stack:
         # Unbuffered, as under PYTHONUNBUFFERED, Python would overlook a write that a filling disk cuts short.
+        own.flush()
+        encoding = own.encoding
         if own is sys.__stdout__:
-            own.flush()
-            buffered = stack.enter_context(open(1, "w", encoding=own.encoding, closefd=False))
+            buffered = stack.enter_context(open(1, "w", encoding=encoding, closefd=False))
             stack.enter_context(redirect_stdout(buffered))
         # A terminal that lacks a character of the user's text should still get the rest.
         for stream in (sys.stdout, sys.stderr):
