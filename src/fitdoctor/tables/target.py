@@ -125,7 +125,7 @@ class Target:
             raise InputError(f"{name} is missing in {missing:,} rows. Drop those rows first.")
         if (task or _infer_task(column)) == "regression":
             return cls._of_quantity(standard(column.astype(object)) if column.dtype == "category" else column)
-        labels, merged = _one_spelling(column.astype(object))
+        labels, merged = (column, []) if column.dtype.kind in "mM" else _one_spelling(column.astype(object))
         codes, found = pd.factorize(labels, sort=True)
         if len(found) > MAX_CLASSES:
             raise InputError(
