@@ -65,7 +65,10 @@ def loss_by_slice(
     losses: np.ndarray,
     floor_losses: np.ndarray | None = None,
 ) -> list[dict[str, Any]]:
-    """A row per slice. `worse` marks a minority whose loss is above the rest's, by Welch and Benjamini-Hochberg."""
+    """A row per slice. `worse` marks a minority whose loss is above the rest's, by Welch and Benjamini-Hochberg.
+
+    `floor_losses` has a column per other model, and a slice's `floor` is the lowest of their losses there.
+    """
     scored, most = np.isfinite(losses), ceiling(loss, structure)
     outcomes = np.unique(y, return_inverse=True)[1]
     row_variance = losses[scored].var()
@@ -87,7 +90,9 @@ def loss_by_slice(
             enough = min(_events(losses[inside]), unusual_in_rest) >= MIN_EVENTS and own.units > 2
             if own.size <= rest.size and enough and spread > 0:
                 row["p"] = float(stdtr(max(min(own.units, rest.units) - 1, 1), (other - mean) / spread))
-            rows.append(row | ({} if floor_losses is None else {"floor": float(floor_losses[inside].mean())}))
+            rows.append(
+                row | ({} if floor_losses is None else {"floor": float(floor_losses[inside].mean(axis=0).min())})
+            )
     # Doubling the one-sided p-values keeps them as strict as a test of any difference.
     p = np.sort([2 * row["p"] for row in rows])
     cutoff = p[p <= FALSE_DISCOVERY_RATE * np.arange(1, len(p) + 1) / max(len(p), 1)].max(initial=-1)

@@ -178,9 +178,9 @@ def _uneven(record: Record) -> str | None:
     if not worse or record["verdict"] == "no_signal":
         return None
     row = max(worse, key=lambda each: each["loss"] / each["others"])
-    cause = "no model that we tried does much better there"
+    cause = "our other models do little or no better there"
     if row["floor"] < BETTER_THERE * row["loss"]:
-        cause = "another model that we tried does better there"
+        cause = "our other models do better there"
     where, times = f"where {row['column']} is {row['slice']}", number(row["loss"] / row["others"], 2)
     return f"The error is uneven: {where}, the squared error is {times} times the rest's; {cause}."
 

@@ -124,7 +124,9 @@ def constant_columns(dataset: Dataset, keep: Collection[str]) -> list[str]:
 
 def identifiers(dataset: Dataset, keep: Collection[str]) -> tuple[list[str], list[str]]:
     """The columns that surely name the rows; and those that only look so, and may be measurements such as a cycle."""
-    features, sure, doubtful = dataset.features, [], []
+    features = dataset.features
+    sure: list[str] = []
+    doubtful: list[str] = []
     for column, name in enumerate(features.names):
         if name in keep or not roles.is_identifier(features, column):
             continue

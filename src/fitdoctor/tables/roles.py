@@ -130,7 +130,7 @@ def is_sorted_by(target: Target) -> bool:
     """Whether the rows were sorted by the target, as opposed to lying along a trend in it."""
     steps = np.diff(target.values.astype(float))
     if target.classes is not None:
-        return np.count_nonzero(steps) < len(target.classes) + OUT_OF_ORDER * len(steps)
+        return bool(np.count_nonzero(steps) < len(target.classes) + OUT_OF_ORDER * len(steps))
     steps *= 1 if np.sum(steps > 0) >= np.sum(steps < 0) else -1
     if np.mean(steps < 0) > OUT_OF_ORDER:
         return False

@@ -162,10 +162,12 @@ def diagnose(
 
     data, base = record(intake, examination, steps, reason, floor), _to_thin(examination)
     price = sparsity(study, base) if budget.allows("trying fewer columns") else None
+    rivals = [examination.stack, *(each.corrected(study.loss) for each in panel if each is not subject)]
+    rivals += [step.sweep for step in steps if step.helps and step.sweep]
     options = {"task": task, "metric": metric, "floor": floor, "cv": cv, "time_budget": time_budget}
     data |= plain(
         {
-            "subgroups": evenness(study, subject.chosen, intake.audited, examination.stack),
+            "subgroups": evenness(study, subject.chosen, intake.audited, rivals),
             "stable_features": stability(study) if budget.allows("the stability of columns") else [],
             "sparsity": price,
             "illustrations": illustrations(examination) if study.allows("pictures of the model", subject, 8) else {},

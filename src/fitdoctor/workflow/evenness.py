@@ -1,6 +1,6 @@
 """`subgroups`: is the error spread evenly?"""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -25,18 +25,17 @@ if TYPE_CHECKING:
 COLUMNS = ["column", "slice", "rows", "loss", "low", "high", "others", "p", "worse"]
 
 
-def evenness(study: Study, model: Sweep, audited: Features | None, stack: Sweep | None = None) -> dict[str, Any]:
+def evenness(study: Study, model: Sweep, audited: Features | None, rivals: Sequence[Sweep] = ()) -> dict[str, Any]:
     """The plain data of a `Subgroups`, from a model's held-out predictions."""
     dataset, losses = study.dataset, study.row_losses(model)
     tables = [dataset.features] if audited is None else [audited, dataset.features]
-    floor_losses = None if stack is None else study.row_losses(stack)
+    floor_losses = np.column_stack([study.row_losses(each) for each in rivals]) if rivals else None
     slices = loss_by_slice(tables, dataset.target.values, dataset.structure, study.loss, losses, floor_losses)
     data = {"metric": study.loss, "overall": np.nanmean(losses), "table": slices, "classes": None, "confusion": None}
     if (classes := dataset.target.classes) is not None:
         rows, predicted = study.held_out(model)
-        rows, first = np.unique(rows, return_index=True)  # overlapping splits hold a row out more than once
         order = label_order(classes.tolist())
-        counts = confusion(dataset.target.values[rows], predicted[first])[np.ix_(order, order)]
+        counts = confusion(dataset.target.values[rows], predicted)[np.ix_(order, order)]
         recall = np.where(counts.sum(axis=1) > 0, counts.diagonal() / np.maximum(counts.sum(axis=1), 1), np.nan)
         data |= {"classes": classes[order], "confusion": counts, "recall": recall}
     return plain(data)

@@ -109,12 +109,14 @@ class Finalizer:
     def _prepared(self) -> tuple[Dataset, np.ndarray]:
         """The model's columns, repaired as in the diagnosis; and the test rows that hold a wild value."""
         raw, options = self.recipe.get("raw", ()), self.record["options"]
-        dataset = make_dataset(self.X, self.y, self.record["task"], rows=self._rows, selected=raw)
+        features = self.option["features"]
+        exempt = {*column_names(as_table(self.X))}.difference(features).union(options.get("keep", ()))
+        dataset = make_dataset(self.X, self.y, self.record["task"], rows=self._rows, selected=raw, exempt=exempt)
         repairs = {
             name: Repair(tuple(repair["missing"]), repair["bounds"] and tuple(repair["bounds"]))
             for name, repair in self.recipe.get("repairs", {}).items()
         }
-        dataset = dataset.only(self.option["features"]).with_classes_in_order_of_appearance().repaired(repairs, raw)
+        dataset = dataset.only(features).with_classes_in_order_of_appearance().repaired(repairs, raw)
         keep, wild = options.get("keep", ()), wild_cells(dataset, options.get("keep", ()))[0]
         if self._is_test[wild].any():
             dataset = pulled_in(dataset, keep, raw, Prober(self.record["plan"]["seed"], Workers(1)))[0]
@@ -185,7 +187,7 @@ class Finalizer:
             encoder = Encoder.learn(dataset.features, rows, dataset.target, for_new_rows=True)
         inputs = dataset.table if encoder is None else encoder.encode(dataset.features)
         own = fit_to_target(configured(model, {}, seed), inputs, dataset.target, rows)
-        if encoder is None and list(dataset.names) == names and not dataset.repairs.keys() - dataset.raw:
+        if encoder is None and list(dataset.names) == names and not dataset.is_altered:
             return own
         first = TableInputs(Schema.of(dataset.features, names), encoder and encoder.for_other_tables())
         return Pipeline([("inputs", first), ("model", own)])

@@ -96,7 +96,10 @@ def _seal(dataset: Dataset, test_size: float, seed: int) -> tuple[np.ndarray, np
 
 def _dataset_of(table: Any, y: Any, task: str | None, roles: Roles, rows: np.ndarray) -> Dataset:
     declined = roles.groups is False or (isinstance(roles.groups, str) and roles.groups == "none")
-    whole = make_dataset(table, y, task, None if declined else roles.groups, roles.time, rows, roles.selected)
+    groups = None if declined else roles.groups
+    whole = make_dataset(
+        table, y, task, groups, roles.time, rows, roles.selected, [*roles.drop, *roles.audit, *roles.keep]
+    )
     return whole.with_classes_in_order_of_appearance()
 
 
@@ -136,8 +139,7 @@ def _of_reading(X: Any, dataset: Dataset) -> list[Finding]:
 
 
 def _converted(dataset: Dataset) -> list[Finding]:
-    converted = getattr(dataset, "converted", {})
-    if not converted:
+    if not (converted := dataset.converted):
         return []
     message = (
         f"Text such as {next(iter(converted.values()))!r} was read as numbers, dates or times in {named(converted)}, "
@@ -167,7 +169,7 @@ def take_in(
         ungrouped = _dataset_of(table, y, task, roles, rows)
     audit.require_learnable(ungrouped.target)
     audit.refuse_broken_numbers(ungrouped, {*roles.drop, *roles.keep, *roles.audit, *roles.selected})
-    whole, subjects = ungrouped, []
+    whole, subjects = ungrouped, list[Finding]()
     if roles.groups is None:
         whole, subjects = audit.with_subjects(ungrouped, roles.keep, roles.selected)
     whole, copies = audit.with_copies_together(whole, roles.drop)
