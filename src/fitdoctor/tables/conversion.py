@@ -109,8 +109,8 @@ def _has_fractions(column: pd.Series) -> bool:
 
 def _example(text: pd.Series, values: pd.Series) -> str | None:
     """A cell that shows what was done, unless all are written plainly."""
-    texts = as_text(text[values.notna().to_numpy()])
-    cells = pa.array(texts, pa.large_string())
-    if (plain_dates if values.dtype.kind == "M" else plain_numbers)(cells) is not None:
+    texts = as_text(text)
+    if (plain_dates if values.dtype.kind == "M" else plain_numbers)(_texts(texts)) is not None:
         return None
+    texts = texts[values.notna().to_numpy()]
     return texts.iloc[int(np.argmax(pd.to_numeric(texts, errors="coerce").isna()))]
