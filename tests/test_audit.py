@@ -202,8 +202,7 @@ def test_numbers_and_dates_left_as_text_are_reported(table):
         pay=[f"{each:,.0f}" for each in 1e4 * X.a], day=pd.date_range("2020", periods=400).strftime("%d/%m/%Y")
     )
     assert found(X, y, "values_as_text") == ["day", "pay"]
-    with pytest.raises(fd.InputError, match=r"target 'y' holds numbers, but also '\?'"):
-        intake(X, ["?", *y.round()[1:]])
+    assert found(X, ["?", *y.round()[1:]], "missing_target") == ["y"]
 
 
 def test_a_row_counter_in_a_sorted_table_is_left_out_unless_kept(table):
@@ -247,8 +246,9 @@ def test_extreme_values_that_mark_a_rare_class_stay(table):
 
 def test_a_stray_word_among_numbers_is_refused_and_lists_are_not(table):
     X, y = table
-    with pytest.raises(fd.InputError, match=r"'a' holds numbers, but also '\?'"):
-        intake(X.assign(a=["?", *map(str, X.a[1:])]), y)
+    assert found(X.assign(a=["?", *map(str, X.a[1:])]), y, "values_as_text") == ["a"]
+    with pytest.raises(fd.InputError, match="'a' holds 'oops'"):
+        intake(X.assign(a=["oops", *map(str, X.a[1:])]), y)
     assert list(intake(X.assign(tags=[["x"]] * 400), y, drop=["tags"]).dataset.names) == ["a", "b", "c"]
 
 

@@ -214,7 +214,7 @@ def test_codes_that_differ_in_leading_zeros_stay_apart(saved, monkeypatch, fast)
     if fast:
         monkeypatch.setattr(delimited, "FAST_FROM_BYTES", 0)
     frame = read_table(saved(column_of(["01", "1", "001"] * 3)))
-    assert list(Features.of(frame).levels[1]) == ["001", "01", "1"]
+    assert list(Features.of(frame).levels[1]) == ["01", "1", "001"]
     assert codes(frame) == ["mixed_column"]
 
 

@@ -339,3 +339,22 @@ def test_files_of_format_2_still_predict_the_same(name):
     assert list(map(str, pd.Series(model.predict(expected["rows"])))) == expected[name]
     if name == "date-labels":
         assert model.predict_proba(expected["rows"]) == approx(np.array(expected["probabilities"]))
+
+
+@pytest.mark.parametrize("back_end", ["arrow", "polars"])
+def test_a_user_s_model_gets_dates_as_it_does_from_numpy(back_end):
+    tables = pd.DataFrame({"a": HOURS, "x": X0}), BACK_ENDS[back_end](pa.array(HOURS))
+    tables = tables[0], tables[1].assign(x=X0) if back_end == "arrow" else tables[1].with_columns(x=X0)
+    plain, other = (fd.tune(LinearRegression(), X, DAILY + X0, {}, cv=2, n_jobs=1).table.cv[0] for X in tables)
+    assert plain < 1e-6 and other < 1e-6
+
+
+def test_a_user_s_finalized_model_reads_text_and_predicts_durations():
+    unclear = [f"{1 + k % 12:02}/{1 + k // 12:02}/2024" for k in K]
+    X, y = (
+        pd.DataFrame({"pay": SPELLED["dollars"][1], "x": X0}),
+        pd.to_timedelta(np.round(60 * K + 600 * X0 + 5000 + K % 7), "s"),
+    )
+    for table, options in ((X, {}), (X.assign(day=unclear), {"drop": ["day"]})):
+        model = fd.diagnose(table, y, LinearRegression(), n_jobs=1, **options).finalize().model
+        assert np.abs(model.predict(table) - y).max() < pd.Timedelta(seconds=9)

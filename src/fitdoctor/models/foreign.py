@@ -137,6 +137,10 @@ class ForeignFamily:
         if self.dataset.is_plain_numbers:
             return False
         sample, candidates = self._probe_rows(), [at for at, each in enumerate(self._kinds) if each == kind]
+        # From Arrow or polars, dates reach a model as ticks. So it is tried on them as numpy holds them.
+        plain, settings = self.dataset.with_numpy_times(), [self.candidates[at] for at in candidates]
+        if plain is not self.dataset and ForeignFamily(self.model, settings, plain, self.seed).encoded:
+            return True
         # A candidate that fails both ways settles nothing: its settings may be wrong, or call for more rows.
         for rows in [sample] if len(sample) == len(self.y) else [sample, np.arange(len(self.y))]:
             for candidate in candidates:

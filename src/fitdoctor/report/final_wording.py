@@ -1,7 +1,7 @@
 """The words for a test result, which the summary and the page share."""
 
 from fitdoctor.interface import rows_text
-from fitdoctor.report.wording import Record, estimate_text, model_name, score_heading
+from fitdoctor.report.wording import Record, estimate_text, model_name, score_heading, shown_metrics
 
 
 def opening(final: Record) -> list[str]:
@@ -17,9 +17,11 @@ def opening(final: Record) -> list[str]:
 def scores(final: Record) -> list[tuple[str, list[tuple[str, str]]]]:
     """By metric, a heading and the test score beside the validation estimate."""
     kinds = (("test", "test"), ("validation", "cv"))
+    # Squared days mean nothing to anyone.
+    squared = {final["loss"]: final} if final["target"].get("form", "number") == "number" else {}
     return [
         (score_heading(final, metric), rows)
-        for metric, scores in (final["scores"] | {final["loss"]: final}).items()
+        for metric, scores in ({name: final["scores"][name] for name in shown_metrics(final)} | squared).items()
         if (rows := [(kind, estimate_text(final, scores[key], metric)) for kind, key in kinds if scores[key]])
     ]
 

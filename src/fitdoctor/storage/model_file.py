@@ -14,6 +14,7 @@ import numpy as np
 
 from fitdoctor.errors import InputError
 from fitdoctor.models.log_linear import LogPredictor
+from fitdoctor.models.log_target import LogTarget
 from fitdoctor.models.network import Standardiser, TrainedNetwork
 from fitdoctor.models.predictors import Blend, ForeignPredictor, LinearPredictor
 from fitdoctor.models.table_model import Fitted, TableModel
@@ -41,6 +42,7 @@ PARTS: dict[str, Any] = {
     "level_means": LevelMeans,
     "linear": LinearPredictor,
     "log_linear": LogPredictor,
+    "log_target": LogTarget,
     "polynomials": Polynomials,
     "chebyshev": Chebyshev,
     "trees": BoostedTrees,

@@ -12,7 +12,7 @@ from typing import Any
 from fitdoctor.errors import InputError
 from fitdoctor.storage.files import json_text, refuse_to_overwrite, write_files
 
-FORMAT = 1
+FORMAT = 2
 DAMAGED = "is damaged, or was edited. Restore it, or diagnose again into another folder."
 
 

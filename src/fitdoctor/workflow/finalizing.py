@@ -16,7 +16,7 @@ from fitdoctor.metrics import METRICS, Metric
 from fitdoctor.models.families import family_for
 from fitdoctor.models.foreign import ForeignFamily, configured, fit_to_target
 from fitdoctor.models.predictors import is_built_in
-from fitdoctor.models.table_model import Fitted, TableInputs, TableModel
+from fitdoctor.models.table_model import Fitted, TableInputs, TableModel, in_own_form
 from fitdoctor.plan import make_plan
 from fitdoctor.report.summary import encodable, final_summary
 from fitdoctor.sweep import Request, Workers, fill
@@ -187,6 +187,7 @@ class Finalizer:
             encoder = Encoder.learn(dataset.features, rows, dataset.target, for_new_rows=True)
         inputs = dataset.table if encoder is None else encoder.encode(dataset.features)
         own = fit_to_target(configured(model, {}, seed), inputs, dataset.target, rows)
+        own = in_own_form(own, dataset.target)
         if encoder is None and list(dataset.names) == names and not dataset.is_altered:
             return own
         first = TableInputs(Schema.of(dataset.features, names), encoder and encoder.for_other_tables())
