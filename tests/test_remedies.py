@@ -20,6 +20,7 @@ from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardSca
 from xgboost import XGBClassifier, XGBRegressor
 
 import fitdoctor as fd
+from fitdoctor.errors import unknown_name
 from fitdoctor.metrics import metric_for
 from fitdoctor.models import spec
 from fitdoctor.models.capacity import complexity
@@ -251,7 +252,6 @@ def test_what_cannot_be_tuned_is_refused(text, cause):
         spec.built_in(text, make_dataset(*numbers(), "regression"))
 
 
-def test_an_unknown_metric_lists_them_all():
-    with pytest.raises(fd.InputError) as refusal:
-        fd.tune(Ridge(), *numbers(), metric="zzz")
-    assert all(repr(name) in str(refusal.value) for name in fd.metrics.METRICS)
+def test_a_short_list_of_names_is_shown_whole():
+    names = [f"name{count}" for count in range(20)]
+    assert all(repr(name) in str(unknown_name("metric", "zzz", names)) for name in names)
