@@ -88,14 +88,14 @@ def _tried(examination: Examination, remedy: Remedy, name: str) -> tuple[Setting
     """Screen the candidates on a few folds, and take a promising one to all of them."""
     study, subject = examination.study, examination.subject
     contender = Contender(name, remedy.model, {}, subject.contender.built_in)
-    screened = study.fit(contender, remedy.candidates, study.folds_for_parts, keep=False)
+    screened = study.fit(contender, remedy.candidates, study.folds_for_parts)
     leader = best(screened, study.loss)
     settings, tried = remedy.candidates[leader], screened.select(candidates=[leader])
     own = subject.corrected(study.loss).select(range(len(tried.plan.splits))).cv(study.loss)[0]
     if (screened.cv(study.loss) == own).all() and has_unknown_search(remedy.model):
         raise InputError("It changed no prediction, so the model's own tuning may override it.")
     if len(tried.plan.splits) < len(study.plan.splits) and tried.cv(study.loss)[0] < (1 - MIN_GAIN / 2) * own:
-        tried = study.fit(contender, [settings], study.plan, keep=False)
+        tried = study.fit(contender, [settings], study.plan)
         best(tried, study.loss)  # refuses a model that failed
     return settings, tried
 
