@@ -13,7 +13,7 @@ from joblib import parallel_config
 from lightgbm import LGBMClassifier, LGBMRegressor
 from pytest import approx
 from sklearn import config_context, get_config
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import load_iris
@@ -318,3 +318,16 @@ def test_scikit_learns_configuration_reaches_the_workers(backend, request):
     with config_context(transform_output="pandas"), parallel_config(backend=backend):
         seen = list(Workers(2).run([get_config] * 6, "", releases_gil=True))
     assert [each["transform_output"] for each in seen] == ["pandas"] * 6
+
+
+def test_an_inner_splitter_gets_the_groups_when_finalizing():
+    (X, y), groups = linear_table(60, 1), np.arange(60) // 3
+    search = GridSearchCV(Ridge(), {"alpha": [0.1, 10]}, cv=GroupKFold(2))
+    final = fd.diagnose(X, y, search, groups=groups, cv=3, n_jobs=1).finalize()
+    assert final.model.best_score_ == approx(clone(search).fit(X, y, groups=groups).best_score_)
+
+
+def test_auc_is_refused_with_leave_one_out_in_a_diagnosis():
+    X, y = linear_table(40, 2)
+    with pytest.raises(fd.InputError, match="cannot go with leave-one-out"):
+        fd.diagnose(X, y > np.median(y), cv="loo", metric="auc")

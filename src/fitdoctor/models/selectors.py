@@ -88,8 +88,6 @@ def _users_steps(model: Any) -> Pipeline | None:
 def _made_up(table: Any, names: Sequence[str]) -> Any:
     """A few rows like the table's, with other numbers: its own may belong to the test set."""
     numbers = np.random.default_rng(0).integers(1, 100, (TRIAL_ROWS, len(names)))
-    if table is None:
-        return pd.DataFrame(numbers, columns=list(names))
     if isinstance(table, np.ndarray):
         return numbers.astype(float)
     frame = nw.from_native(take(table, np.arange(TRIAL_ROWS) % len(table)))
@@ -138,10 +136,10 @@ def _needed_by(steps: Pipeline, table: Any) -> list[int]:
     return _indispensable(everything, works_without)
 
 
-def columns_selected_by(model: Any, names: Sequence[str], table: Any = None) -> set[str]:
+def columns_selected_by(model: Any, names: Sequence[str], table: Any) -> set[str]:
     """The columns that its settings name or its own code needs; or all of them if it goes by position.
 
-    `table` gives the kinds of columns on which that code is tried. With none, all are taken for numbers.
+    `table` gives the kinds of columns on which that code is tried.
     """
     if not is_estimator(model):  # it is refused, with the cause, once its task is asked for
         return set()

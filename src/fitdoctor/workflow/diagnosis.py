@@ -26,7 +26,7 @@ from fitdoctor.workflow.examination import Examination, Tried, examine, own_cont
 from fitdoctor.workflow.finalizing import Final, Finalizer, digest
 from fitdoctor.workflow.holdout import take_in
 from fitdoctor.workflow.illustrations import illustrations
-from fitdoctor.workflow.inputs import Seed, declared_task, seed_of
+from fitdoctor.workflow.inputs import Seed, declared_task, refuse_pointless_auc, seed_of
 from fitdoctor.workflow.next_steps import Step, next_steps
 from fitdoctor.workflow.panel import choose, tune_panel
 from fitdoctor.workflow.recipe import make_recipe
@@ -147,7 +147,7 @@ def diagnose(
     estimator = None
     if built_in is None:
         estimator = spec.imported(model) if isinstance(model, str) else model
-    selected = () if estimator is None else columns_selected_by(estimator, column_names(as_table(X)))
+    selected = () if estimator is None else columns_selected_by(estimator, column_names(as_table(X)), as_table(X))
     roles = Roles(groups, time, _names(drop), _names(keep), _names(audit), selected)
     intake = take_in(X, y, declared_task(estimator, metric, task), roles, test_size, seed, workers)
     chosen_metric = metric_for(metric, intake.dataset.target.task)
@@ -155,6 +155,7 @@ def diagnose(
     effort = effort_for(intake.dataset, estimator, budget)
     intake = intake.sampled(effort.rows, seed)
     study = Study(intake.dataset, chosen_metric, seed, workers, cv, effort, budget)
+    refuse_pointless_auc(chosen_metric, study.plan.validation_sizes)
 
     panel, subject, reason = _subject_and_panel(study, estimator, built_in)
     examination, steps, reason = _examined(study, panel, subject, reason)

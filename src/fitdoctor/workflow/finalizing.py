@@ -117,6 +117,8 @@ class Finalizer:
             for name, repair in self.recipe.get("repairs", {}).items()
         }
         dataset = dataset.only(features).with_classes_in_order_of_appearance().repaired(repairs, raw)
+        if self.recipe.get("groups") is not None:  # for a splitter inside the user's model
+            dataset = replace(dataset, structure=replace(dataset.structure, groups=np.array(self.recipe["groups"])))
         keep, wild = options.get("keep", ()), wild_cells(dataset, options.get("keep", ()))[0]
         if self._is_test[wild].any():
             dataset = pulled_in(dataset, keep, raw, Prober(self.record["plan"]["seed"], Workers(1)))[0]
@@ -127,7 +129,7 @@ class Finalizer:
     def _test_scores(self, metrics: list[Metric]) -> dict[str, Estimate]:
         dataset, is_test, seed = self._prepared[0], self._is_test, self.record["plan"]["seed"]
         structure = dataset.structure
-        if self.recipe["test_groups"] is not None:
+        if self.recipe["test_groups"] is not None and structure.groups is None:
             groups = np.full(structure.size, -1)
             groups[is_test] = self.recipe["test_groups"]
             structure = replace(structure, groups=groups)
@@ -186,7 +188,7 @@ class Finalizer:
         if ForeignFamily(model, [{}], dataset, seed).encoded:
             encoder = Encoder.learn(dataset.features, rows, dataset.target, for_new_rows=True)
         inputs = dataset.table if encoder is None else encoder.encode(dataset.features)
-        own = fit_to_target(configured(model, {}, seed), inputs, dataset.target, rows)
+        own = fit_to_target(configured(model, {}, seed), inputs, dataset.target, rows, dataset.structure.groups)
         own = in_own_form(own, dataset.target)
         if encoder is None and list(dataset.names) == names and not dataset.is_altered:
             return own

@@ -36,6 +36,7 @@ class Intake:
     invalid_rows: np.ndarray  # those of them that no model may learn from
     test_rows: np.ndarray
     test_groups: np.ndarray | None
+    groups: np.ndarray | None  # of all the rows that are not invalid
     rows_read: int
     findings: list[Finding]
     guesses: list[Guess]
@@ -204,6 +205,7 @@ def take_in(
         invalid_rows=np.delete(np.arange(len(table)), rows),
         test_rows=rows[test],
         test_groups=None if whole.structure.groups is None else whole.structure.groups[test],
+        groups=whole.structure.groups,
         rows_read=len(table),
         findings=[*_of_reading(X, dataset), *_converted(dataset), *findings],
         guesses=screening.guesses,

@@ -125,7 +125,7 @@ def _fitted_at(examination: Examination, rows: np.ndarray, points: np.ndarray) -
         return pd.DataFrame(values, columns=to_pandas(take(dataset.table, rows[:1])).columns)
 
     model = configured(examination.subject.model, {}, examination.study.seed)
-    model = fit_to_target(model, inputs(dataset.features.values[rows]), dataset.target, rows)
+    model = fit_to_target(model, inputs(dataset.features.values[rows]), dataset.target, rows, dataset.structure.groups)
     if classes is None:
         return np.asarray(model.predict(inputs(points)), dtype=float).reshape(len(points))
     if hasattr(model, "predict_proba"):

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 
 from fitdoctor.models import boosting, linear, log_linear, network, smooth
+from fitdoctor.models.inner_groups import group_splitting_parts
 from fitdoctor.models.predictors import is_built_in
 from fitdoctor.workflow.holdout import Intake
 from fitdoctor.workflow.results import plain
@@ -83,6 +84,7 @@ def make_recipe(
         {
             "test_rows": intake.test_rows,
             "test_groups": intake.test_groups,
+            "groups": intake.groups if group_splitting_parts(subject.model) else None,
             "unused_rows": intake.unused_rows,
             "invalid_rows": intake.invalid_rows,
             "repairs": intake.dataset.repairs,

@@ -123,7 +123,7 @@ def tune(
     sweep = run_search(search_for(model, grid, dataset), fit, loss)
     candidates = list(sweep.candidates)
     best = selection.best(sweep, loss)
-    simplest = selection.simplest(sweep, loss, complexity(sweep, best))
+    simplest = selection.simplest(sweep, loss, complexity(sweep, best, model))
     # None is a setting's value here, such as max_depth=None, and must not turn into NaN.
     with_none = any(value is None for settings in candidates for value in settings.values())
     table = pd.DataFrame(candidates, index=range(len(candidates)), dtype=object if with_none else None)
