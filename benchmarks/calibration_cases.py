@@ -54,7 +54,7 @@ def table_of(name, problem, rows, seed):
 
 def true_gain_of_top_step(problem, examination, size):
     """How much the first measured step lowers the true loss, on the same fresh tables. None if none is offered."""
-    step = next((each for each in next_steps(examination, chosen=False) if each.helps), None)
+    step = next((each for each in next_steps(examination) if each.helps), None)
     if step is None:
         return None
     before, after = (true_parts(problem, model, size, 5)[0] for model in (examination.subject.model, step.model))

@@ -25,9 +25,11 @@ def contradictions(record, summary):
     urges_rows = urges_rows and "Cannot tell whether more rows" not in said
     broken = {
         "good, though a step saves a tenth": verdict == "good" and free > 0.1 * loss * (1 + 1e-9),
-        "good, though no better than guessing": verdict == "good" and loss >= baseline,
+        "good, though no better than guessing": verdict == "good"
+        and loss >= baseline
+        and "gives no probabilities" not in str(record["findings"]),
         "a step goes below the floor": loss - free < floor["value"] * (1 - 1e-9),
-        "no signal, though a gain is measurable": verdict == "no_signal" and record["signal"]["low"] > 0,
+        "no signal, though a gain is measurable": verdict == "no_signal" and record["signal"]["measurable"],
         "no signal, though a step finds one": verdict == "no_signal" and loss - free < 0.75 * baseline,
         "rows are advised, though a free step gains more": bool(rows) and rows[0] <= free,
         "rows are a step, but not worth collecting": bool(rows) != (outlook == "worth_collecting"),

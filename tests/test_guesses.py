@@ -229,3 +229,13 @@ def test_intervals_hold_where_most_targets_are_zero(model, rng):
     X, y = rng.normal(size=(3000, 2)), rng.lognormal(7, 1, 3000) * (rng.random(3000) < 0.05)
     low, high = fd.diagnose(X[:500], y[:500], model).finalize().model.predict_interval(X[500:].clip(-3, 3)).T
     assert np.mean((low <= y[500:]) & (y[500:] <= high)) >= 0.87
+
+
+def test_the_code_of_a_step_prepares_the_table_as_the_audit_did(rng):
+    X = pd.DataFrame({"a": rng.uniform(10, 20, 200), "b": rng.uniform(10, 20, 200)})
+    y = (X.a - 15) ** 2 + rng.normal(size=200)
+    X = X.assign(b=X.b.mask(X.index < 10, -999), copy=2 * y)
+    record = fd.diagnose(X, y, Ridge(), test_size=0).to_dict()
+    exec(record["next_steps"][0]["code"], names := {"model": Ridge()})
+    promised = record["model"]["cv"]["value"] - record["next_steps"][0]["gain"]["value"]
+    assert fd.tune(names["model"], X, y, {}, repeats=3, n_jobs=1).table.cv[0] == approx(promised, rel=0.15)

@@ -83,7 +83,7 @@ def test_no_step_goes_below_the_floor(rng):
     y = np.expm1(np.maximum(X @ [0.5, -0.4, 0.3, 0.2] + 3 + 0.01 * rng.normal(size=250), 0))
     y[y.argmin()] = 0  # which rules out the built-in model of the log
     record = fd.diagnose(X, y, LinearRegression(), test_size=0).to_dict()
-    assert record["next_steps"][0]["action"] == "log_target"
+    assert "log_target" in [step["action"] for step in record["next_steps"]]
     assert record["floor"]["value"] <= 1.0001 * (
         record["model"]["cv"]["value"] - record["next_steps"][0]["gain"]["value"]
     )

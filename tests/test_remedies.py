@@ -47,7 +47,7 @@ def study_of(X, y, task="regression"):
 def steps_for(model, X, y):
     study = study_of(X, y, task_of(model))
     subject, other = study.tune(own_contender(model))[0], study.tune(spec.built_in("ridge", study.dataset))[0]
-    return next_steps(examine(study, [other], subject), chosen=False), subject.cv(study.loss), study
+    return next_steps(examine(study, [other], subject)), subject.cv(study.loss), study
 
 
 def loss_of(model, X, y):

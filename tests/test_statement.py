@@ -83,7 +83,11 @@ def test_no_generated_summary_contradicts_itself(full_tree, rng):
             step = {"action": "more_rows", "params": {"factor": rows.factor}, "measured": False}
             steps.append(step | {"gain": {"value": loss - rows.value}, "code": None, "flags": None})
         record["model"] |= {"cv": today, "train": evidence.model.train, "chosen": not steps and rng.random() < 0.5}
-        record |= {"baseline": 1.0, "signal": evidence.signal, "ranks_rows": evidence.ranks, "verdict": found}
+        record |= {
+            "baseline": 1.0,
+            "signal": {"measurable": evidence.has_signal, "ranks_rows": evidence.ranks},
+            "verdict": found,
+        }
         record |= {"floor": {"value": parts.noise, "reached": evidence.reached}, "decomposition": parts}
         record = plain(record | {"more_data": forecasts, "more_data_outlook": prospect, "next_steps": steps})
         assert contradictions(record, summary(record)) == [], summary(record)

@@ -55,6 +55,12 @@ class Evidence:
     stiffening_saves: float = 0.0  # the most loss that a less flexible setting of the model saves
 
     @property
+    def has_signal(self) -> bool:
+        """The best of several models gains a little by chance, so a small gain needs twice the margin, or the order."""
+        low = self.signal.low
+        return low > MIN_SIGNAL * self.baseline or (low > 0 and (self.ranks or low > self.signal.value / 2))
+
+    @property
     def memorises(self) -> bool:
         return self.model.train < MEMORISED * self.reached
 
@@ -92,10 +98,9 @@ def decompose(evidence: Evidence) -> Decomposition:
 def verdict(evidence: Evidence, parts: Decomposition) -> str:
     """The verdict from estimates: `unclear` where they cannot carry it."""
     signal, baseline = evidence.signal, evidence.baseline
-    # The best of several models gains a little by chance, so a small gain needs the rows' order to confirm it.
-    proven = signal.low > MIN_SIGNAL * baseline or (signal.low > 0 and evidence.ranks)
+    proven = evidence.has_signal
     if not proven and signal.value < SUGGESTIVE_SIGNAL * baseline * (1 if signal.low > 0 else 2):
-        return "unclear" if evidence.ranks or signal.low > 0 else "no_signal"
+        return "unclear" if evidence.ranks else "no_signal"
     if _is_near_the_floor(baseline, parts) and evidence.step_saves <= GOOD_SHARE_OF_LOSS:
         near_perfect = parts.bias2 + parts.variance <= GOOD_SHARE_OF_BASELINE * baseline
         surely_near = (near_perfect or evidence.excess.high < MAX_DOUBT) and evidence.units >= MIN_UNITS_FOR_GOOD

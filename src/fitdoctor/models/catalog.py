@@ -112,12 +112,15 @@ def may_take_logs(dataset: Dataset) -> bool:
     return target.classes is None and target.form != "date" and target.values.min() >= 0 and is_skewed(target.values)
 
 
-def panel(dataset: Dataset, with_logs: bool) -> list[Contender]:
-    """Simplest first. `with_logs`, the flexible families are also tried on the target's log."""
-    contenders = [linear(dataset)]
-    if may_take_logs(dataset) and dataset.target.values.min() > 0:
-        contenders.append(log_linear(dataset))
-    flexible = [additive(dataset)] if dataset.encoded_width <= MAX_ADDITIVE_COLUMNS else []
-    for each in (*flexible, boosting(dataset), kernel(dataset)):
-        contenders.append(replace(each, grid={"log_target": [False, True], **each.grid}) if with_logs else each)  # type: ignore[dict-item]
+def linear_panel(dataset: Dataset) -> list[Contender]:
+    multiplies = may_take_logs(dataset) and dataset.target.values.min() > 0
+    return [linear(dataset), *([log_linear(dataset)] if multiplies else [])]
+
+
+def flexible_panel(dataset: Dataset, with_logs: bool) -> list[Contender]:
+    """Simplest first. `with_logs`, all but the networks are also tried on the target's log."""
+    contenders = [additive(dataset)] if dataset.encoded_width <= MAX_ADDITIVE_COLUMNS else []
+    contenders += [boosting(dataset), kernel(dataset)]
+    if with_logs:
+        contenders = [replace(each, grid={"log_target": [False, True]} | dict(each.grid)) for each in contenders]  # type: ignore[arg-type]
     return [*contenders, networks(dataset)]

@@ -139,7 +139,10 @@ def structural_remedies(model: Any, dataset: Dataset) -> Iterator[Remedy]:
 def target_remedies(model: Any, dataset: Dataset) -> Iterator[Remedy]:
     y = dataset.target.values
     parts = named_parts(model).values()
-    transformed = any(isinstance(part, TransformedTargetRegressor | LogLinearRegressor) for part in parts)
+    transformed = any(
+        isinstance(part, TransformedTargetRegressor | LogLinearRegressor) or getattr(part, "log_target", False)
+        for part in parts
+    )
     if dataset.target.classes is None and y.min() >= 0 and is_skewed(y) and not transformed:
         forward, back = (np.log, np.exp) if y.min() > 0 else (np.log1p, np.expm1)
         setup = (

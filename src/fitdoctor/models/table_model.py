@@ -1,7 +1,7 @@
 """A fitted model together with the columns that it reads."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Self
@@ -20,7 +20,7 @@ from fitdoctor.models.predictors import ForeignPredictor, LinearPredictor, is_bu
 from fitdoctor.sweep.workers import single_threaded
 from fitdoctor.tables.dataset import Dataset, make_dataset
 from fitdoctor.tables.encode import Encoder
-from fitdoctor.tables.features import Features
+from fitdoctor.tables.features import Features, Repair
 from fitdoctor.tables.forms import MAX_DAYS, TimeForm
 from fitdoctor.tables.schema import Column, Schema
 from fitdoctor.tables.surprises import Surprises
@@ -130,9 +130,19 @@ class TableModel(BaseEstimator):
 
     fitted_: Fitted
 
-    def __init__(self, estimator: Any = None, random_state: int = 0) -> None:
+    def __init__(
+        self,
+        estimator: Any = None,
+        random_state: int = 0,
+        drop: Collection[str] = (),
+        missing: Mapping[str, Collection[float]] | None = None,
+        clip: Mapping[str, tuple[float, float]] | None = None,
+    ) -> None:
         self.estimator = estimator
         self.random_state = random_state
+        self.drop = drop
+        self.missing = missing
+        self.clip = clip
 
     @classmethod
     def of(cls, fitted: Fitted, estimator: Any = None) -> "TableModel":
@@ -150,9 +160,12 @@ class TableModel(BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         if self.estimator is None:
             raise InputError("A loaded model holds no recipe to fit again. Diagnose the new table.")
-        dataset = make_dataset(X, y, task_of(self.estimator)).with_classes_in_order_of_appearance()
+        whole = make_dataset(X, y, task_of(self.estimator), exempt=self.drop)
+        codes, bounds = self.missing or {}, self.clip or {}
+        repairs = {name: Repair(tuple(codes.get(name, ())), bounds.get(name)) for name in (*codes, *bounds)}
+        dataset = whole.without(list(self.drop)).repaired(repairs).with_classes_in_order_of_appearance()
         ordered = dataset.in_own_order if is_built_in(self.estimator) else dataset
-        self.fitted_ = Fitted.learn(self.estimator, ordered, list(dataset.names), self.random_state)
+        self.fitted_ = Fitted.learn(self.estimator, ordered, list(whole.names), self.random_state)
         return self
 
     @property

@@ -123,7 +123,9 @@ def _case(record: Record) -> str:
     if verdict == "good":
         return _case_of_good(record)
     if verdict == "unclear" and "signal" in record and _signal(record) < SMALL_SIGNAL:
-        return "faint" if (record["signal"]["low"] or 0) > 0 else "ranks_only" if record["ranks_rows"] else verdict
+        return (
+            "faint" if record["signal"]["measurable"] else "ranks_only" if record["signal"]["ranks_rows"] else verdict
+        )
     if verdict in ("underfit", "both") and _finding(record, "shifted_probabilities"):
         return "shifted"
     if verdict in ("underfit", "both") and auc and _ranks_at_its_best(auc):

@@ -46,6 +46,7 @@ class Dataset:
     raw: frozenset[str] = frozenset()  # columns that only `features` has converted and repaired
     conversion: Conversion = field(default_factory=Conversion)  # with the values that `table` still has as text
     exempt: frozenset[str] = frozenset()  # columns that are no reason to refuse the table
+    left_out: tuple[str, ...] = ()  # columns of the user's table that are no longer here
 
     @cached_property
     def features(self) -> Features:
@@ -142,7 +143,8 @@ class Dataset:
     def only(self, names: Sequence[str]) -> "Dataset":
         """These columns, in this order."""
         place = {name: position for position, name in enumerate(self.names)}
-        return replace(self, table=take(self.table, columns=[place[name] for name in names]), names=list(names))
+        table = take(self.table, columns=[place.pop(name) for name in names])
+        return replace(self, table=table, names=list(names), left_out=(*self.left_out, *place))
 
     def without(self, columns: Sequence[str]) -> "Dataset":
         kept = [name for name in self.names if name not in columns]

@@ -76,7 +76,8 @@ def _is_smooth_in(own: np.ndarray, y: np.ndarray) -> bool:
     order = np.lexsort((y, own))
     steps, rises = np.diff(own[order]), np.diff(y[order])
     spans = steps[1:] + steps[:-1]
-    evenly_spaced = np.median(steps) > 0 and np.allclose(np.quantile(steps, [0.25, 0.75]), np.median(steps))
+    # Ranks lie evenly, but for ties and the rows that were sealed.
+    evenly_spaced = np.median(steps) > 0 and np.mean(np.isclose(steps, np.median(steps))) > 1 / 3
     if evenly_spaced and are_sorted_draws(rises):
         return True
     slopes = ((rises[1:] + rises[:-1]) / spans)[spans > 0]

@@ -4,7 +4,7 @@ import copy
 import html
 import os
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -163,7 +163,7 @@ def diagnose(
 
     data, base = record(intake, examination, steps, reason, floor), _to_thin(examination)
     price = sparsity(study, base) if budget.allows("trying fewer columns") else None
-    rivals = [examination.stack, *(each.corrected(study.loss) for each in panel if each is not subject)]
+    rivals = [examination.stack, *(each.corrected(study.loss) for each in examination.panel if each is not subject)]
     rivals += [step.sweep for step in steps if step.helps and step.sweep]
     options = {"task": task, "metric": metric, "floor": floor, "cv": cv, "time_budget": time_budget}
     data |= plain(
@@ -195,19 +195,22 @@ def _subject_and_panel(study: Study, estimator: Any, built_in: str | None) -> tu
     if built_in == "blend" and panel[-1].members:
         return panel, panel[-1], None
     choice = choose(study, panel)
-    return [choice.tuned if each.chosen is choice.tuned.chosen else each for each in panel], choice.tuned, choice.reason
+    return panel, choice.tuned, choice.reason
 
 
 def _examined(
     study: Study, panel: list[Tuned], subject: Tuned, reason: str | None
 ) -> tuple[Examination, list[Step], str | None]:
     """The examination in the light of the steps. A model that was chosen gives way to one that a step finds better."""
+    tuned, panel = panel, [subject if each.chosen is subject.chosen else each for each in panel]
     examination = examine(study, panel, subject, chosen=reason is not None)
-    steps = next_steps(examination, examination.chosen)
+    steps = next_steps(examination)
     offered = [step.sweep for step in steps if step.helps and step.sweep]
-    better = [each for sweep in offered for each in panel if each.corrected(study.loss) is sweep]
-    if examination.chosen and better:
-        return _examined(study, panel, better[0], "blend" if better[0].members else "best")
+    if examination.chosen and offered:
+        name = next(step.params["model"] for step in steps if step.helps)
+        better = next(each for each in tuned if each.name == name)
+        better = better if better.members else replace(better, picked=subject.picked)
+        return _examined(study, tuned, better, "blend" if better.members else "best")
     own = subject.chosen.training(study.loss)[0]
     stiffer = [
         step.gain.value

@@ -12,6 +12,7 @@ from fitdoctor.analysis.selection import best
 from fitdoctor.errors import InputError
 from fitdoctor.models import remedies, spec
 from fitdoctor.models.catalog import Contender
+from fitdoctor.models.families import gives_probabilities
 from fitdoctor.models.foreign import ForeignFamily, configured
 from fitdoctor.models.parts import estimators_in, has_learned
 from fitdoctor.models.predictors import is_built_in
@@ -19,6 +20,7 @@ from fitdoctor.models.remedies import Remedy
 from fitdoctor.models.searched import has_unknown_search
 from fitdoctor.models.selectors import refers_to_columns
 from fitdoctor.sweep import Settings, Sweep
+from fitdoctor.tables.dataset import Dataset
 from fitdoctor.workflow.examination import Examination
 from fitdoctor.workflow.study import Study
 from fitdoctor.workflow.tuned import Tuned
@@ -47,6 +49,8 @@ def _judged(examination: Examination, action: str, params: Settings, tried: Swee
     in_metric = study.metric.loss
     no_worse = tried.cv(in_metric)[0] <= (1 + NEGLIGIBLE) * own[in_metric].cv(in_metric)[0]
     helps = len(folds) == len(study.plan.splits) and found.low > 0 and found.value >= enough and no_worse
+    if examination.verdict == "good" and "error" in study.losses and not gives_probabilities(examination.subject.model):
+        helps = False  # it classifies as well as any, so a lower Brier score comes only from giving probabilities
     text = "blend" if action == "average" else spec.as_spec(model)
     return Step(action, params, found, bool(helps), model, code, text and f"--model {text}", tried)
 
@@ -64,21 +68,33 @@ def _starting_code(subject: Tuned) -> str:
     return "from sklearn.base import clone\nmodel = clone(model)" if fitted else ""
 
 
+def _preparation(dataset: Dataset) -> dict[str, Any]:
+    """What the audit did to the user's table, as settings of a TableModel."""
+    repairs = {name: repair for name, repair in dataset.repairs.items() if name in dataset.names}
+    settings = {
+        "drop": list(dataset.left_out),
+        "missing": {name: list(repair.missing) for name, repair in repairs.items() if repair.missing},
+        "clip": {name: repair.bounds for name, repair in repairs.items() if repair.bounds},
+    }
+    return {name: value for name, value in settings.items() if value}
+
+
 def _needs_table_model(study: Study, model: Any) -> bool:
-    """Whether the model was given the table encoded, or with numbers that the user's own holds as text."""
+    """Whether the model was given the table encoded, or numbers that differ from the user's own."""
     dataset = study.dataset
-    converted = dataset.converted.keys() & ({*dataset.names} - dataset.raw)
+    changed = bool(_preparation(dataset) or dataset.converted.keys() & ({*dataset.names} - dataset.raw))
     if is_built_in(model):
-        return bool(converted) or not dataset.is_plain_numbers
-    if converted and dataset.is_plain_numbers and not refers_to_columns(model, dataset.names):
+        return changed or not dataset.is_plain_numbers
+    if changed and dataset.is_plain_numbers and not dataset.raw and not refers_to_columns(model, dataset.names):
         return True
     return ForeignFamily(model, [{}], dataset, study.seed).encoded
 
 
 def _whole_code(study: Study, model: Any, pieces: list[str]) -> str:
-    """The pieces with their imports first, and with the encoding that the model was given, if any."""
+    """The pieces with their imports first, and with the preparation and encoding that the model was given, if any."""
     if _needs_table_model(study, model):
-        pieces = [*pieces, "import fitdoctor as fd", "model = fd.TableModel(model)"]
+        settings = "".join(f", {name}={value!r}" for name, value in _preparation(study.dataset).items())
+        pieces = [*pieces, "import fitdoctor as fd", f"model = fd.TableModel(model{settings})"]
     lines = "\n".join(filter(None, pieces)).splitlines()
     imports = dict.fromkeys(line for line in lines if line.startswith(("from ", "import ")))
     return "\n".join([*imports, *(line for line in lines if line not in imports)])
@@ -121,22 +137,26 @@ def _switch(examination: Examination, other: Tuned) -> Step:
     study, action = examination.study, "average" if other.members else "other_family"
     params = {"model": other.name} | other.settings | {member.name: weight for member, weight in other.members}
     code = _whole_code(study, other.model, [_built_in_code(other)])
-    return _judged(examination, action, params, other.corrected(study.loss), other.model, code)
+    # Against a model that was chosen, another is just as open to the luck of being picked. A blend is not: its
+    # weights come from other folds.
+    tried = replace(other, picked=None if other.members else examination.subject.picked).corrected(study.loss)
+    return _judged(examination, action, params, tried, other.model, code)
 
 
-def _remedies(examination: Examination, chosen: bool) -> Iterator[Remedy]:
+def _remedies(examination: Examination) -> Iterator[Remedy]:
     model, dataset = examination.subject.model, examination.study.dataset
-    if not chosen:  # the settings of a chosen model have been searched already
-        yield from remedies.setting_remedies(model, dataset)
-        yield from remedies.structural_remedies(model, dataset)
+    if examination.chosen:  # its settings, and the target's log, have been searched already
+        return
+    yield from remedies.setting_remedies(model, dataset)
+    yield from remedies.structural_remedies(model, dataset)
     if not examination.subject.members:
         yield from remedies.target_remedies(model, dataset)
 
 
-def next_steps(examination: Examination, chosen: bool) -> list[Step]:
+def next_steps(examination: Examination) -> list[Step]:
     """Every step tried, the largest gain first."""
     subject, loss = examination.subject, examination.study.loss
-    steps = [step for remedy in _remedies(examination, chosen) if (step := _try(examination, remedy))]
+    steps = [step for remedy in _remedies(examination) if (step := _try(examination, remedy))]
     others = [each for each in examination.panel if each.chosen is not subject.chosen]
     singles = [each for each in others if not each.members]
     if singles:

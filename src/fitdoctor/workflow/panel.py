@@ -10,6 +10,7 @@ from sklearn.ensemble import VotingClassifier, VotingRegressor
 from fitdoctor.analysis.choice import good_enough
 from fitdoctor.analysis.floor import best_mix, mix, residual_products, stack
 from fitdoctor.analysis.intervals import difference
+from fitdoctor.analysis.selection import choices_without_each_fold
 from fitdoctor.errors import InputError
 from fitdoctor.models import catalog
 from fitdoctor.models.catalog import Contender
@@ -54,24 +55,23 @@ def blend_of(study: Study, models: Sequence[Tuned]) -> Tuned | None:
     return Tuned(Contender("blend", voting, {}), replace(chosen, outputs=None), 0, chosen, honest, shares)
 
 
-def _logs_help(study: Study) -> bool:
-    """Whether quick trees or an additive model do better on the target's log, on the first folds."""
+def _logs_help(study: Study, straight: Sequence[Tuned]) -> bool:
+    """Whether quick trees or an additive model on the target's log beat themselves and the linear models."""
     dataset, plan = study.dataset, study.plan.with_splits(study.plan.splits[:RACE_FOLDS])
     if not catalog.may_take_logs(dataset):
         return False
+    to_beat = min((each.chosen.select(range(len(plan.splits))).cv(study.loss)[0] for each in straight), default=np.inf)
     trials = [(catalog.boosting(dataset), {"depth": 4, "trees": 100})]
     trials += [(catalog.additive(dataset), {})] if dataset.encoded_width <= MAX_ADDITIVE_COLUMNS else []
     for contender, settings in trials:
         plain, logs = study.fit(contender, [settings, settings | {"log_target": True}], plan, False).cv(study.loss)
-        if logs < (1 - LOG_GAIN) * plain:
+        if logs < (1 - LOG_GAIN) * min(plain, to_beat):
             return True
     return False
 
 
-def tune_panel(study: Study) -> list[Tuned]:
-    """Each family at its best, simplest first, and a blend of them where there is one."""
-    tuned: list[Tuned] = []
-    for contender in catalog.panel(study.dataset, _logs_help(study)):
+def _tune_each(study: Study, contenders: Sequence[Contender], tuned: list[Tuned]) -> None:
+    for contender in contenders:
         # The others are needed for a floor that a verdict can rest on.
         if contender.name in COSTLY and not study.budget.allows(f"the {contender.name} model", reserve=0.4):
             continue
@@ -82,6 +82,13 @@ def tune_panel(study: Study) -> list[Tuned]:
                 tuned += study.tune(contender)
         except InputError:  # a family that cannot fit this table has nothing to add
             continue
+
+
+def tune_panel(study: Study) -> list[Tuned]:
+    """Each family at its best, simplest first, and a blend of them where there is one."""
+    tuned: list[Tuned] = []
+    _tune_each(study, catalog.linear_panel(study.dataset), tuned)
+    _tune_each(study, catalog.flexible_panel(study.dataset, _logs_help(study, tuned)), tuned)
     if not tuned:
         raise InputError("No built-in model could fit this table. Check it for huge values.")
     # On wide or correlated data, the lasso picks among near-copies by chance, and the elastic net does not.
@@ -121,19 +128,19 @@ def _pick(study: Study, panel: Sequence[Tuned], losses: Sweep) -> tuple[int, np.
     return singles if blend_wins else simplest, enough
 
 
+def _picked_on_other_folds(study: Study, panel: Sequence[Tuned], losses: Sweep) -> Sweep:
+    """Choosing among families has a winner's curse of its own, so each fold is scored on the other folds' best."""
+    loss = study.metric.loss
+    together = reduce(Sweep.joined, (each.corrected(loss).without_training_outputs() for each in panel))
+    return together.following(choices_without_each_fold(losses, loss).tolist())
+
+
 def choose(study: Study, panel: Sequence[Tuned]) -> Choice:
     loss = study.metric.loss
     losses = side_by_side(panel, loss)
     position, enough = _pick(study, panel, losses)
-    # Choosing among families has a winner's curse of its own, so each fold is scored on the other folds' choice.
-    picks = [
-        _pick(study, panel, losses.select(np.flatnonzero(others).tolist()))[0] for others in study.plan.other_folds()
-    ]
-    picks = [each if panel[each].cv(loss) <= 1.5 * panel[position].cv(loss) else position for each in picks]
-    together = reduce(Sweep.joined, (each.corrected(loss).without_training_outputs() for each in panel))
-    followed = together.following(picks)
     tuned = panel[position]
-    tuned = replace(tuned, honest=max(tuned.honest, followed, key=lambda sweep: sweep.cv(loss)[0]))
+    tuned = tuned if tuned.members else replace(tuned, picked=_picked_on_other_folds(study, panel, losses))
     tied = [each.name for each, good in zip(panel, enough, strict=False) if good]
     if tuned.members:
         return Choice(tuned, "blend")

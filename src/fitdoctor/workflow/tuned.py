@@ -19,6 +19,7 @@ class Tuned:
     chosen: Sweep  # the choice alone, with its predictions
     honest: Sweep  # on each fold, the choice that the other folds would have made
     members: Sequence[tuple["Tuned", float]] = ()  # of a blend, with their weights
+    picked: Sweep | None = None  # if it was chosen among families: on each fold, the other folds' best family
 
     @property
     def name(self) -> str:
@@ -34,7 +35,7 @@ class Tuned:
 
     def corrected(self, loss: str) -> Sweep:
         """The losses to report: free of the winner's curse, and never better than the choice's own."""
-        return max(self.chosen, self.honest, key=lambda sweep: sweep.cv(loss)[0])
+        return max(filter(None, (self.chosen, self.honest, self.picked)), key=lambda sweep: sweep.cv(loss)[0])
 
     def cv(self, loss: str) -> float:
         return float(self.corrected(loss).cv(loss)[0])
