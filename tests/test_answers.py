@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeRegressor
 import fitdoctor as fd
 from fitdoctor.models.remedies import setting_remedies
 from fitdoctor.tables.dataset import make_dataset
-from tests.data import linear_table, one_split, parabola, parabola_truth, public_table
+from tests.data import linear_table, one_split, parabola, parabola_truth
 
 
 def test_a_clear_difference_has_a_winner():
@@ -166,10 +166,11 @@ def test_an_impossible_floor_is_refused():
         fd.diagnose(X, y > 3, metric="error", floor=5)
 
 
-def test_a_blend_that_would_be_the_first_step_is_chosen():
-    # Here the folds disagree on the best single model, so its corrected score is far behind the blend's.
-    X = public_table("tables/mammography.csv")
-    y = X.pop("calcification")
+def test_two_models_that_each_see_a_part_are_blended():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, (700, 4))
+    y = np.sin(2 * X[:, 0] * X[:, 1]) + np.floor(1.5 * X[:, 2]) % 2 * (X[:, 3] > 0) + 0.1 * rng.normal(size=700)
     record = fd.diagnose(X, y).to_dict()
-    assert record["model"]["name"] == "blend"
+    singles = [each["cv"]["value"] for each in record["candidates"] if each["name"] != "blend"]
+    assert record["model"]["name"] == "blend" and record["model"]["cv"]["value"] < min(singles)
     assert not any(step["measured"] for step in record["next_steps"])

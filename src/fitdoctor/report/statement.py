@@ -91,7 +91,7 @@ CASES = {
     ),
     "unclear": (
         "The estimates are too uncertain to say how far the model is from the best possible, or why.",
-        "Treat the error as a range, and prefer a simple model.",
+        "Treat the error as a range.",
     ),
 }
 
