@@ -10,14 +10,14 @@ from threadpoolctl import threadpool_limits
 
 from fitdoctor.analysis.intervals import estimate
 from fitdoctor.analysis.verdict import Decomposition
-from fitdoctor.metrics import brier_scale, metric_for
+from fitdoctor.data.dataset import make_dataset
+from fitdoctor.diagnosis.examination import examine, own_contender
+from fitdoctor.diagnosis.next_steps import next_steps
+from fitdoctor.diagnosis.panel import tune_panel
+from fitdoctor.diagnosis.study import Study
+from fitdoctor.losses import CLASSIFICATION, REGRESSION, brier_scale
 from fitdoctor.models.foreign import configured
 from fitdoctor.sweep import Workers
-from fitdoctor.tables.dataset import make_dataset
-from fitdoctor.workflow.examination import examine, own_contender
-from fitdoctor.workflow.next_steps import next_steps
-from fitdoctor.workflow.panel import tune_panel
-from fitdoctor.workflow.study import Study
 
 OPEN_SHARE, POINTS = 0.8, 2_000
 
@@ -64,11 +64,11 @@ def true_gain_of_top_step(problem, examination, size):
 def run_cases(name, problem, rows, seeds):
     """A case per seed and learner. The panel is tuned once per table, as it does not depend on the learner."""
     warnings.simplefilter("ignore")
-    task, cases, truths = "regression" if problem.noise else "classification", [], {}
+    task, cases, truths = REGRESSION if problem.noise else CLASSIFICATION, [], {}
     with threadpool_limits(1):
         for seed in seeds:
             table, y, _, groups = table_of(name, problem, rows, seed)
-            study = Study(make_dataset(table, y, task, groups), metric_for(None, task), seed, Workers(1))
+            study = Study(make_dataset(table, y, task, groups), task.metric(), seed, Workers(1))
             panel, size = tune_panel(study), round(study.plan.train_sizes.mean())
             for position, (learner, model) in enumerate(learners(problem).items()):
                 if learner not in truths:

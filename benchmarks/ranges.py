@@ -23,10 +23,11 @@ from threadpoolctl import threadpool_limits
 
 import fitdoctor as fd
 from fitdoctor.analysis.intervals import estimate
-from fitdoctor.models.families import family_for
+from fitdoctor.data.dataset import make_dataset
+from fitdoctor.losses import BRIER, CLASSIFICATION, REGRESSION, SQUARED_ERROR, WRONG_CLASS
+from fitdoctor.models.families import engine_for
 from fitdoctor.plan import make_plan
 from fitdoctor.sweep import Request, Workers, fill
-from fitdoctor.tables.dataset import make_dataset
 
 MODELS = fd.LinearClassifier(alpha=0.01), DecisionTreeClassifier(max_depth=3, random_state=0), KNeighborsClassifier()
 # Name, rows, rows per group, and repeats of 5 folds; 0 repeats stands for one split with a fifth held out.
@@ -36,7 +37,7 @@ SLOW_LEARNERS = "small network", "forest"
 
 def swept(model, dataset, cv, repeats, losses):
     plan = make_plan(cv, dataset.structure, dataset.target.values, np.random.default_rng(0), repeats)
-    return fill(family_for(model, [{}], dataset, 0), plan, Request(losses, training_rows=0), Workers(1), "")
+    return fill(engine_for(model, [{}], dataset, 0), plan, Request(losses, training_rows=0), Workers(1), "")
 
 
 def draw_classes(rows, group_size, slope, offset, rng):
@@ -70,15 +71,15 @@ def class_cases(development, tables):
                     for _ in range(tables):
                         x, y, _, groups = draw_classes(rows, *shape)
                         cv = 5 if repeats else [tuple(fd.split(x, y, (0.8, 0.2)))]
-                        dataset = make_dataset(x, y, "classification", groups)
-                        sweep = swept(model, dataset, cv, repeats or 1, ("error", "brier"))
-                        for loss, truth in zip(("error", "brier"), truths, strict=True):
+                        dataset = make_dataset(x, y, CLASSIFICATION, groups)
+                        sweep = swept(model, dataset, cv, repeats or 1, (WRONG_CLASS, BRIER))
+                        for loss, truth in zip((WRONG_CLASS, BRIER), truths, strict=True):
                             yield (layout, f"{share:.0%}"), loss, truth, sweep
 
 
 def small_cases(development, tables):
     for name, problem in (DEVELOPMENT if development else REPORTING).items():
-        task, loss = ("regression", "mse") if problem.noise else ("classification", "brier")
+        task, loss = (REGRESSION, SQUARED_ERROR) if problem.noise else (CLASSIFICATION, BRIER)
         for learner, model in learners(problem).items():
             if learner in SLOW_LEARNERS or problem.tails:
                 continue
@@ -95,7 +96,7 @@ def report(cases):
     for case, loss, truth, sweep in cases:
         found = estimate(sweep, loss)
         scores = found.low <= truth <= found.high, (found.high - found.low) / truth
-        rows += [(", ".join(case), loss, *scores), ("all", loss, *scores)]
+        rows += [(", ".join(case), loss.name, *scores), ("all", loss.name, *scores)]
     print_header("Case", "Loss", "Ranges", "Held", "Median width")
     for key, some in pd.DataFrame(rows, columns=["case", "loss", "held", "width"]).groupby(["case", "loss"]):
         print_row(*key, len(some), f"{some.held.mean():.1%}", f"{some.width.median():.0%}")

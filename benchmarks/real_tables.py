@@ -24,35 +24,35 @@ from sklearn.preprocessing import StandardScaler
 import fitdoctor as fd
 from fitdoctor.analysis.forecast import forecast
 from fitdoctor.analysis.intervals import estimate
-from fitdoctor.metrics import metric_for
+from fitdoctor.data.dataset import make_dataset
+from fitdoctor.diagnosis.examination import examine, own_contender
+from fitdoctor.diagnosis.panel import choose, tune_panel
+from fitdoctor.diagnosis.study import Study
+from fitdoctor.losses import CLASSIFICATION, REGRESSION
 from fitdoctor.plan import Plan, Split
 from fitdoctor.sweep import Workers
-from fitdoctor.tables.dataset import make_dataset
-from fitdoctor.workflow.examination import examine, own_contender
-from fitdoctor.workflow.panel import choose, tune_panel
-from fitdoctor.workflow.study import Study
 
 
 def load(folder, entry):
     table = pd.read_csv(folder / entry["file"]).dropna(subset=entry["target"])
     traps = [*entry.get("leak_columns", []), *entry.get("id_columns", []), entry.get("time"), "train"]
     X = table.drop(columns=[entry["target"], *traps], errors="ignore")
-    task = "regression" if entry["task"] == "regression" else "classification"
+    task = REGRESSION if entry["task"] == "regression" else CLASSIFICATION
     return X, table[entry["target"]].to_numpy(), task, entry.get("groups")
 
 
 def study_of(dataset, seed):
     warnings.simplefilter("ignore")
-    return Study(dataset, metric_for(None, dataset.target.task), seed, Workers(1))
+    return Study(dataset, dataset.target.task.metric(), seed, Workers(1))
 
 
 def on_unseen_rows(folder, entry, seed):
     X, y, task, groups = load(folder, entry)
-    train, test = fd.split(X, y, (0.8, 0.2), groups=groups, task=task, random_state=seed)
+    train, test = fd.split(X, y, (0.8, 0.2), groups=groups, task=task.name, random_state=seed)
     dataset = make_dataset(X, y, task, groups)
     study, whole = study_of(dataset.take(train), seed), study_of(dataset, seed)
     chosen, unseen = choose(study, tune_panel(study)).tuned, Plan(dataset.structure, [Split(test, train)])
-    if task == "regression":
+    if task is REGRESSION:
         trees, linear = HistGradientBoostingRegressor, RidgeCV(np.logspace(-4, 5, 40))
     else:
         trees, linear = HistGradientBoostingClassifier, LogisticRegressionCV(scoring="neg_log_loss", max_iter=300)
@@ -86,7 +86,7 @@ def backtest(folder, entry, rows):
     test, pool = np.split(order, [min(len(y) // 4, 3000)])
     study, whole = study_of(dataset.take(pool[:rows]), 0), study_of(dataset, 0)
     size, panel = int(study.plan.train_sizes.mean()), tune_panel(study)
-    models = learners(Problem(dataset.encoded_width, None, 1 if task == "regression" else None))
+    models = learners(Problem(dataset.encoded_width, None, 1 if task is REGRESSION else None))
 
     @cache
     def true_loss(tuned, count):

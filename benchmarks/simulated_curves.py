@@ -13,12 +13,12 @@ from threadpoolctl import threadpool_limits
 
 import fitdoctor as fd
 from fitdoctor.analysis.forecast import FACTORS
-from fitdoctor.metrics import metric_for
+from fitdoctor.data.dataset import make_dataset
+from fitdoctor.diagnosis.examination import own_contender
+from fitdoctor.diagnosis.study import Study
+from fitdoctor.losses import CLASSIFICATION, REGRESSION
 from fitdoctor.solvers.terms import term_count
 from fitdoctor.sweep import Workers
-from fitdoctor.tables.dataset import make_dataset
-from fitdoctor.workflow.examination import own_contender
-from fitdoctor.workflow.study import Study
 
 SHAPES = (
     lambda a, _: a,
@@ -81,10 +81,10 @@ def simulated_curve(seed):
     """Losses by the factor on the rows: as one table shows them up to 1, and the true ones beyond."""
     rng = np.random.default_rng(seed)
     problem, rows = random_problem(rng), round(log_uniform(rng, 50, 1600))
-    model, task = random_learner(rng, problem), "regression" if problem.noise else "classification"
+    model, task = random_learner(rng, problem), REGRESSION if problem.noise else CLASSIFICATION
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         try:
-            study = Study(make_dataset(*problem.draw(rows, rng)[:2], task), metric_for(None, task), seed, Workers(1))
+            study = Study(make_dataset(*problem.draw(rows, rng)[:2], task), task.metric(), seed, Workers(1))
             tuned = study.tune(own_contender(model))[0]
             response, size = study.response(tuned), round(study.plan.train_sizes.mean())
             if not np.isfinite(response.of_quarters):

@@ -14,8 +14,8 @@ from sklearn.preprocessing import PolynomialFeatures
 from sklearn.tree import DecisionTreeRegressor
 
 import fitdoctor as fd
+from fitdoctor.data.dataset import make_dataset
 from fitdoctor.models.remedies import setting_remedies
-from fitdoctor.tables.dataset import make_dataset
 from tests.data import linear_table, one_split, parabola, parabola_truth
 
 

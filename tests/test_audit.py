@@ -12,8 +12,8 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 import fitdoctor as fd
-from fitdoctor.workflow.holdout import take_in
-from fitdoctor.workflow.screening import Roles
+from fitdoctor.diagnosis.intake import take_in
+from fitdoctor.diagnosis.screening import Roles
 from tests.data import parabola, public
 
 

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 import fitdoctor as fd
-from fitdoctor.tables.dataset import make_dataset
+from fitdoctor.data.dataset import make_dataset
 
 pytestmark = pytest.mark.filterwarnings("ignore::fitdoctor.models.table_model.UnfamiliarInputWarning")
 WORDS = ["pair", "few", "many"]

@@ -8,12 +8,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import RepeatedKFold, ShuffleSplit, TimeSeriesSplit
 
 import fitdoctor as fd
+from fitdoctor.analysis.scores import held_out_variance
 from fitdoctor.analysis.selection import choices_without_each_fold
-from fitdoctor.models.families import family_for
+from fitdoctor.data.dataset import make_dataset
+from fitdoctor.losses import REGRESSION, SQUARED_ERROR
+from fitdoctor.models.families import engine_for
 from fitdoctor.plan import make_plan
 from fitdoctor.sweep import Request, Workers, fill
-from fitdoctor.tables.dataset import make_dataset
-from fitdoctor.workflow.results import held_out_variance
 
 
 class Told(ClassifierMixin, BaseEstimator):
@@ -97,10 +98,10 @@ def test_overlapping_splits_leave_no_winners_curse(cv):
     for seed in range(15):
         X = np.random.default_rng(seed).normal(size=(100, 15))
         tuning = fd.tune(Column(), X, y, {"column": range(15)}, cv=cv, n_jobs=1)
-        dataset = make_dataset(X, y, "regression")
+        dataset = make_dataset(X, y, REGRESSION)
         plan = make_plan(cv, dataset.structure, y, np.random.default_rng(0))
-        sweep = fill(family_for(Column(), grid, dataset, 0), plan, Request(("mse",)), Workers(1), "")
-        honest = sweep.following(choices_without_each_fold(sweep, "mse")).cv("mse")[0]
+        sweep = fill(engine_for(Column(), grid, dataset, 0), plan, Request((SQUARED_ERROR,)), Workers(1), "")
+        honest = sweep.following(choices_without_each_fold(sweep, SQUARED_ERROR)).cv(SQUARED_ERROR)[0]
         found.append((tuning.table.cv.min(), tuning.estimate.value, honest))
     naive, *corrected = np.mean(found, axis=0)
     assert naive < 0.8 and corrected == approx([1, 1], abs=0.1)
@@ -108,6 +109,6 @@ def test_overlapping_splits_leave_no_winners_curse(cv):
 
 def test_r2_forward_in_time_is_against_the_held_out_rows():
     y, cv = np.arange(60.0) ** 2, TimeSeriesSplit(3)
-    plan = make_plan(cv, make_dataset(y, y, "regression").structure, y, np.random.default_rng(0))
+    plan = make_plan(cv, make_dataset(y, y, REGRESSION).structure, y, np.random.default_rng(0))
     assert held_out_variance(plan, y) == approx(y[15:].var())
     assert fd.tune(Column(), y + 100, y, {}, cv=cv, metric="r2").estimate.value == approx(1 - 100**2 / y[15:].var())

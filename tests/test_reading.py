@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from fitdoctor.data.features import Features
 from fitdoctor.errors import InputError
-from fitdoctor.tables.features import Features
+from fitdoctor.tables import blocks, delimited, limits, rows, source
 from fitdoctor.tables.read import read_chunks, read_table
-from fitdoctor.tables.reading import blocks, delimited, limits, rows, source
 from tests.data import public
 
 CLEAN = "city,price,units\nZürich,1234.5,1200\nOslo,-2.25,35\nNone,3.5,7\nLima,40.0,950\nOslo,8.75,2\n"

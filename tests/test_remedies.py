@@ -20,8 +20,12 @@ from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardSca
 from xgboost import XGBClassifier, XGBRegressor
 
 import fitdoctor as fd
+from fitdoctor.data.dataset import make_dataset
+from fitdoctor.diagnosis.examination import examine, own_contender
+from fitdoctor.diagnosis.next_steps import next_steps
+from fitdoctor.diagnosis.study import Study
 from fitdoctor.errors import unknown_name
-from fitdoctor.metrics import metric_for
+from fitdoctor.losses import REGRESSION, SQUARED_ERROR
 from fitdoctor.models import spec
 from fitdoctor.models.capacity import complexity
 from fitdoctor.models.families import task_of
@@ -29,10 +33,6 @@ from fitdoctor.models.foreign import configured
 from fitdoctor.models.known_settings import SETTINGS
 from fitdoctor.models.remedies import setting_remedies
 from fitdoctor.sweep import Workers
-from fitdoctor.tables.dataset import make_dataset
-from fitdoctor.workflow.examination import examine, own_contender
-from fitdoctor.workflow.next_steps import next_steps
-from fitdoctor.workflow.study import Study
 from tests.data import linear_table, mixed_table
 
 FOLDS = KFold(3, shuffle=True, random_state=0)
@@ -40,8 +40,8 @@ LIGHT = {"verbose": -1, "n_jobs": 1}
 CAT = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
 
 
-def study_of(X, y, task="regression"):
-    return Study(make_dataset(X, y, task), metric_for(None, task), 0, Workers(1), FOLDS)
+def study_of(X, y, task=REGRESSION):
+    return Study(make_dataset(X, y, task), task.metric(), 0, Workers(1), FOLDS)
 
 
 def steps_for(model, X, y):
@@ -177,7 +177,7 @@ def test_every_declared_alias_acts_as_its_setting_does(model):
     "model", [LGBMRegressor(), XGBRegressor(), CatBoostRegressor(), HistGradientBoostingRegressor()]
 )
 def test_a_booster_at_its_defaults_has_its_main_settings_turned(model):
-    remedies = list(setting_remedies(model, make_dataset(*numbers(), "regression")))
+    remedies = list(setting_remedies(model, make_dataset(*numbers(), REGRESSION)))
     assert {"shallower_trees", "fewer_trees", "more_penalty", "lower_learning_rate"} <= {
         each.action for each in remedies
     }
@@ -227,11 +227,11 @@ def test_a_mix_of_penalties_given_as_auto_is_tuned():
     ridge = study.tune(spec.built_in("ridge", study.dataset))[0]
     for text in ("linear:l1_ratio=auto,alpha=auto", "linear:l1_ratio=auto", "ridge:l1_ratio=auto"):
         tuned = study.tune(spec.built_in(text, study.dataset))[0]
-        assert tuned.settings["l1_ratio"] > 0 and tuned.cv("mse") < ridge.cv("mse") / 2
+        assert tuned.settings["l1_ratio"] > 0 and tuned.cv(SQUARED_ERROR) < ridge.cv(SQUARED_ERROR) / 2
 
 
 def test_a_networks_settings_given_as_auto_are_tuned():
-    dataset = make_dataset(*numbers(), "regression")
+    dataset = make_dataset(*numbers(), REGRESSION)
     for text, setting in (("mlp:hidden=16,l2=auto", "l2"), ("mlp:hidden=auto,epochs=5", "hidden")):
         candidates = spec.built_in(text, dataset).search(dataset).first()
         assert len({each[setting] for each in candidates}) == len(candidates) > 1
@@ -249,7 +249,7 @@ def test_a_networks_settings_given_as_auto_are_tuned():
 )
 def test_what_cannot_be_tuned_is_refused(text, cause):
     with pytest.raises(fd.InputError, match=cause):
-        spec.built_in(text, make_dataset(*numbers(), "regression"))
+        spec.built_in(text, make_dataset(*numbers(), REGRESSION))
 
 
 def test_a_short_list_of_names_is_shown_whole():

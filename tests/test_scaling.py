@@ -18,8 +18,9 @@ from sklearn.linear_model import LinearRegression
 
 import fitdoctor as fd
 from fitdoctor.cli import main
-from fitdoctor.tables.dataset import make_dataset
-from fitdoctor.workflow.effort import Budget, effort_for
+from fitdoctor.data.dataset import make_dataset
+from fitdoctor.diagnosis.effort import Budget, effort_for
+from fitdoctor.losses import REGRESSION
 from tests.data import linear_table, parabola
 
 
@@ -37,7 +38,7 @@ def test_a_slow_model_is_fitted_only_as_often_as_the_budget_allows(monkeypatch):
             self.fits.append(len(y))
             return super().fit(X, y)
 
-    monkeypatch.setattr("fitdoctor.workflow.effort.now", lambda: 60.0 * len(Slow.fits))
+    monkeypatch.setattr("fitdoctor.diagnosis.effort.now", lambda: 60.0 * len(Slow.fits))
     diagnosis = fd.diagnose(*parabola(), Slow(), time_budget=1200, n_jobs=1)
     assert 10 <= len(Slow.fits) <= 20
     assert diagnosis.verdict == "underfit" and "2 of 5 folds" in messages(diagnosis)["time_budget"]
@@ -46,8 +47,8 @@ def test_a_slow_model_is_fitted_only_as_often_as_the_budget_allows(monkeypatch):
 @pytest.mark.parametrize("ticks", [[0, 0, 0, 0], [0, 0, 0, 1], [0, 1, 1, 1]])
 def test_a_fit_that_ends_within_a_tick_of_the_clock_is_affordable(monkeypatch, ticks):
     readings = chain([0], ticks[:2], ticks[1:2], ticks[2:], repeat(ticks[-1]))
-    monkeypatch.setattr("fitdoctor.workflow.effort.now", lambda: 0.0156 * next(readings))
-    effort = effort_for(make_dataset(*parabola(3000), "regression"), LinearRegression(), Budget(60))
+    monkeypatch.setattr("fitdoctor.diagnosis.effort.now", lambda: 0.0156 * next(readings))
+    effort = effort_for(make_dataset(*parabola(3000), REGRESSION), LinearRegression(), Budget(60))
     assert (effort.rows, effort.folds) == (3000, 5)
 
 
@@ -59,7 +60,7 @@ def test_a_budget_that_is_already_spent_still_gives_an_answer_and_a_page():
 
 
 def test_a_large_table_is_sampled_says_so_and_is_finalized_whole(monkeypatch):
-    monkeypatch.setattr("fitdoctor.workflow.effort.MAX_ROWS", 120)
+    monkeypatch.setattr("fitdoctor.diagnosis.effort.MAX_ROWS", 120)
     diagnosis = fd.diagnose(*parabola(1000), "linear:degree=2")
     assert "120 of the 800 rows" in messages(diagnosis)["subsample"]
     assert diagnosis.finalize().to_dict()["rows"] == {"fitted_for_test": 800, "test": 200, "refitted": 1000}

@@ -19,10 +19,10 @@ from sklearn.tree import DecisionTreeRegressor
 import fitdoctor as fd
 from fitdoctor.analysis.forecast import forecast, outlook
 from fitdoctor.analysis.intervals import Estimate
+from fitdoctor.analysis.scores import plain
 from fitdoctor.analysis.variance import Response
 from fitdoctor.analysis.verdict import Evidence, decompose, verdict
 from fitdoctor.report.summary import summary
-from fitdoctor.workflow.results import plain
 from tests.test_hard_verdicts import logistic_table
 
 

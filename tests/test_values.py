@@ -20,11 +20,12 @@ from sklearn.svm import LinearSVC
 
 import fitdoctor as fd
 from fitdoctor.cli import main
+from fitdoctor.data.dataset import make_dataset, rows_with_target
+from fitdoctor.data.features import Repair
+from fitdoctor.data.schema import Schema
+from fitdoctor.losses import REGRESSION
 from fitdoctor.models.table_model import UnfamiliarInputWarning, in_own_form
-from fitdoctor.tables.dataset import make_dataset, rows_with_target
-from fitdoctor.tables.features import Repair
-from fitdoctor.tables.reading import rows as reading_rows
-from fitdoctor.tables.schema import Schema
+from fitdoctor.tables import rows as reading_rows
 from fitdoctor.text import span
 
 pytestmark = pytest.mark.filterwarnings("ignore::fitdoctor.models.table_model.UnfamiliarInputWarning")
@@ -200,7 +201,7 @@ def test_an_unseen_level_gets_the_mix_of_the_known_ones(estimator, unknown):
 
 
 def test_a_fold_encodes_a_level_that_it_lacks_as_the_training_shares():
-    dataset = make_dataset(pd.DataFrame({"g": [*"abbbc"]}), np.arange(5.0), "regression")
+    dataset = make_dataset(pd.DataFrame({"g": [*"abbbc"]}), np.arange(5.0), REGRESSION)
     assert dataset.encoder(np.arange(4)).encode(dataset.features).ravel().tolist() == [0, 1, 1, 1, 0.75]
 
 

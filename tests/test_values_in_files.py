@@ -12,8 +12,8 @@ import pytest
 from openpyxl.styles import PatternFill
 
 from fitdoctor.errors import InputError
+from fitdoctor.tables import blocks, delimited, parquet, rows
 from fitdoctor.tables.read import read_chunks, read_table
-from fitdoctor.tables.reading import blocks, delimited, parquet, rows
 
 
 @pytest.fixture

@@ -5,6 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fitdoctor import metrics as metrics
+    from fitdoctor.api.bias_variance import bias_variance as bias_variance
+    from fitdoctor.api.compare import compare as compare
+    from fitdoctor.api.diagnose import diagnose as diagnose
+    from fitdoctor.api.learning_curve import learning_curve as learning_curve
+    from fitdoctor.api.simulate import simulate as simulate
+    from fitdoctor.api.split import split as split
+    from fitdoctor.api.stable_features import stable_features as stable_features
+    from fitdoctor.api.subgroups import subgroups as subgroups
+    from fitdoctor.api.tune import tune as tune
     from fitdoctor.errors import InputError as InputError
     from fitdoctor.models.boosting import BoostingClassifier as BoostingClassifier
     from fitdoctor.models.boosting import BoostingRegressor as BoostingRegressor
@@ -21,15 +30,6 @@ if TYPE_CHECKING:
     from fitdoctor.storage.model_file import load as load
     from fitdoctor.storage.model_file import save as save
     from fitdoctor.tables.read import read_table as read_table
-    from fitdoctor.workflow.comparing import compare as compare
-    from fitdoctor.workflow.curves import learning_curve as learning_curve
-    from fitdoctor.workflow.decomposing import bias_variance as bias_variance
-    from fitdoctor.workflow.diagnosis import diagnose as diagnose
-    from fitdoctor.workflow.evenness import subgroups as subgroups
-    from fitdoctor.workflow.simulation import simulate as simulate
-    from fitdoctor.workflow.splitting import split as split
-    from fitdoctor.workflow.stability import stable_features as stable_features
-    from fitdoctor.workflow.tuning import tune as tune
 
 # Names load on first use, so that the command line starts without numpy or scikit-learn.
 _MODULE_OF = {
@@ -45,20 +45,20 @@ _MODULE_OF = {
     "LogLinearRegressor": "models.log_linear",
     "MLPClassifier": "models.network",
     "MLPRegressor": "models.network",
-    "bias_variance": "workflow.decomposing",
-    "compare": "workflow.comparing",
-    "diagnose": "workflow.diagnosis",
-    "learning_curve": "workflow.curves",
+    "bias_variance": "api.bias_variance",
+    "compare": "api.compare",
+    "diagnose": "api.diagnose",
+    "learning_curve": "api.learning_curve",
     "metrics": "metrics",
     "read_table": "tables.read",
-    "simulate": "workflow.simulation",
-    "split": "workflow.splitting",
-    "stable_features": "workflow.stability",
-    "subgroups": "workflow.evenness",
+    "simulate": "api.simulate",
+    "split": "api.split",
+    "stable_features": "api.stable_features",
+    "subgroups": "api.subgroups",
     "save": "storage.model_file",
     "load": "storage.model_file",
     "TableModel": "models.table_model",
-    "tune": "workflow.tuning",
+    "tune": "api.tune",
 }
 __all__ = list(_MODULE_OF)
 

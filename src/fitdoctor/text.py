@@ -1,6 +1,7 @@
 """Numbers, lists and users' text, as messages and pages show them."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -69,3 +70,8 @@ def shortened(text: str, width: int) -> str:
         return text
     kept = max(width * len(text) // cells - 1, 3)
     return f"{text[: kept - kept // 3]}…{text[-(kept // 3) :]}"
+
+
+def words(name: str) -> list[str]:
+    """Of a column's name, however they are joined."""
+    return re.findall(r"[^\W\d_]+|\d+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())

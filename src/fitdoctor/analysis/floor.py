@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import nnls
 
+from fitdoctor.data.target import Target
 from fitdoctor.sweep import Sweep, of_predictions
-from fitdoctor.tables.target import Target
 
 # Predictions are held to the targets' range, widened by this share on each side.
 RANGE_MARGIN = 0.25
@@ -30,8 +30,7 @@ def residual_products(target: Target, members: Sequence[Sweep]) -> np.ndarray:
     """(splits, members, members): the squared loss of any mix is a quadratic form in these."""
     products = []
     for split, *predicted in zip(members[0].plan.splits, *(member.predictions for member in members), strict=True):
-        truth = target.values[split.validation]
-        truth = truth if target.classes is None else np.eye(len(target.classes))[truth]
+        truth = target.task.loss.ideal(target.values[split.validation], target.class_count)
         missed = np.array([(each[:, 0] - truth).ravel() for each in predicted])
         products.append(missed @ missed.T)
     return np.array(products)

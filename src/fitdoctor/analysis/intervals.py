@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
 
-from fitdoctor.metrics import brier_scale, variance_of_mean
+from fitdoctor.losses import SQUARED_ERROR, Loss, variance_of_mean
 from fitdoctor.plan import Plan, Structure
 from fitdoctor.sweep import Sweep
 
@@ -66,11 +66,9 @@ def widening(freedom: int, quantile: float) -> float:
     return float(stdtrit(max(freedom, 1), quantile) / ndtri(quantile)) ** 2
 
 
-def ceiling(loss: str, structure: Structure) -> float:
+def ceiling(loss: Loss, structure: Structure) -> float:
     """The most that the loss can be."""
-    if loss == "brier" and structure.classes is not None:
-        return 2 * brier_scale(max(int(structure.classes.max()) + 1, 2))
-    return 1.0 if loss in ("error", "auc") else np.inf
+    return loss.ceiling(2 if structure.classes is None else max(int(structure.classes.max()) + 1, 2))
 
 
 def independent_rows(structure: Structure) -> float:
@@ -107,7 +105,7 @@ def bounds(value: Any, variance: Any, most: float, rows: float, quantile: float 
         return low, high
 
 
-def _variance(sweep: Sweep, loss: str, quantile: float) -> np.ndarray:
+def _variance(sweep: Sweep, loss: Loss, quantile: float) -> np.ndarray:
     """Of each candidate's held-out loss: the chance in the rows, and whatever else the folds show.
 
     Folds alone cannot tell the first, since each is dealt the same share of every class.
@@ -115,7 +113,7 @@ def _variance(sweep: Sweep, loss: str, quantile: float) -> np.ndarray:
     (samples, weights), plan = sweep.samples(loss), sweep.plan
     count, lone = len(weights), plan.batches is not None
     of_folds, doubt = np.square(standard_error(samples, weights, plan)), widening(plan.freedom(count), quantile)
-    if loss == "mse":
+    if loss == SQUARED_ERROR:
         # The linear engine knows it without predicting a row, so the rows count as those of normal errors would.
         of_rows = 2 * np.square(weights @ samples) / np.count_nonzero(plan.times_held_out)
         return np.maximum(doubt * of_folds, 0 if lone else SHARED_FITS * of_rows)
@@ -127,7 +125,7 @@ def _variance(sweep: Sweep, loss: str, quantile: float) -> np.ndarray:
     return own * of_rows + doubt * np.maximum(of_folds - expected, 0)
 
 
-def cv_bounds(sweep: Sweep, loss: str, quantile: float = 0.975) -> tuple[np.ndarray, ...]:
+def cv_bounds(sweep: Sweep, loss: Loss, quantile: float = 0.975) -> tuple[np.ndarray, ...]:
     """Value, low and high of each candidate's held-out loss."""
     value, plan = sweep.cv(loss), sweep.plan
     with np.errstate(over="ignore", invalid="ignore"):
@@ -135,19 +133,19 @@ def cv_bounds(sweep: Sweep, loss: str, quantile: float = 0.975) -> tuple[np.ndar
     return value, *bounds(value, variance, ceiling(loss, plan.structure), independent_rows(plan.held_out), quantile)
 
 
-def estimate(sweep: Sweep, loss: str, quantile: float = 0.975) -> Estimate:
+def estimate(sweep: Sweep, loss: Loss, quantile: float = 0.975) -> Estimate:
     """The held-out loss of a sweep's only candidate."""
     return Estimate(*(float(each[0]) for each in cv_bounds(sweep, loss, quantile)))
 
 
-def share_saved(before: Sweep, after: Sweep, loss: str, quantile: float = 0.975) -> Estimate:
+def share_saved(before: Sweep, after: Sweep, loss: Loss, quantile: float = 0.975) -> Estimate:
     """The mean share of each fold's loss that is saved. Unlike a plain difference, one wild fold cannot drown it."""
     (old, weights), (new, _) = before.samples(loss), after.samples(loss)
     shares = (old - new) / np.maximum(np.maximum(old, new), np.finfo(float).tiny)
     return difference(shares[:, 0], weights, before.plan, quantile)
 
 
-def gain(before: Sweep, after: Sweep, loss: str) -> Estimate:
+def gain(before: Sweep, after: Sweep, loss: Loss) -> Estimate:
     """How much lower the second sweep's only candidate's loss is than the first's."""
     (old, weights), (new, _) = before.samples(loss), after.samples(loss)
     with np.errstate(over="ignore", invalid="ignore"):

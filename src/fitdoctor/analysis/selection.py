@@ -6,13 +6,14 @@ import numpy as np
 
 from fitdoctor.analysis.intervals import Estimate, ceiling, estimate, margin, standard_error
 from fitdoctor.errors import InputError
+from fitdoctor.losses import Loss
 from fitdoctor.plan import Plan
 from fitdoctor.sweep import Sweep
 
 DRAWS = 100
 
 
-def best(sweep: Sweep, loss: str) -> int:
+def best(sweep: Sweep, loss: Loss) -> int:
     """The candidate with the lowest held-out loss. One that failed anywhere never wins."""
     cv = sweep.cv(loss)
     if np.isnan(cv).all():
@@ -32,14 +33,14 @@ def ties_with(samples: np.ndarray, weights: np.ndarray, plan: Plan, leader: int)
     return weights @ gaps <= np.nan_to_num(allowed)
 
 
-def simplest(sweep: Sweep, loss: str, complexity: Sequence[tuple[float, ...]]) -> int:
+def simplest(sweep: Sweep, loss: Loss, complexity: Sequence[tuple[float, ...]]) -> int:
     """The least complex candidate that ties with the best."""
     cv = sweep.cv(loss)
     tied = np.flatnonzero(ties_with(*sweep.samples(loss), sweep.plan, best(sweep, loss)))
     return min(tied.tolist(), key=lambda candidate: (complexity[candidate], cv[candidate]))
 
 
-def _rivals(sweep: Sweep, loss: str) -> np.ndarray:
+def _rivals(sweep: Sweep, loss: Loss) -> np.ndarray:
     """The candidates that might have won. One that is wild on a single fold never could have."""
     (samples, weights), leader = sweep.samples(loss), best(sweep, loss)
     cv = weights @ samples
@@ -48,7 +49,7 @@ def _rivals(sweep: Sweep, loss: str) -> np.ndarray:
     return np.flatnonzero(cv <= np.fmax(2 * high - cv[leader], cv[leader]))
 
 
-def choices_without_each_fold(sweep: Sweep, loss: str) -> np.ndarray:
+def choices_without_each_fold(sweep: Sweep, loss: Loss) -> np.ndarray:
     """For each split, the best candidate on the other rows of its repeat.
 
     Scoring those choices on the fold that had no say removes the winner's curse, with no refit.
@@ -62,7 +63,7 @@ def choices_without_each_fold(sweep: Sweep, loss: str) -> np.ndarray:
     return rivals[(totals[repeats] - counted[:, None] * values).argmin(axis=1)]
 
 
-def corrected_loss(sweep: Sweep, loss: str) -> Estimate:
+def corrected_loss(sweep: Sweep, loss: Loss) -> Estimate:
     """The best candidate's loss without the winner's curse, by data fission.
 
     Noise as large as the scores' own is added to them and taken from them, which gives two independent sets of scores.

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import stdtr
 
 from fitdoctor.analysis.intervals import bounds, ceiling, independent_rows, widening
-from fitdoctor.metrics import variance_of_mean
+from fitdoctor.data.features import Features
+from fitdoctor.losses import Loss, variance_of_mean
 from fitdoctor.plan import Structure
-from fitdoctor.tables.features import Features
 from fitdoctor.text import clock
 
 MIN_ROWS, MAX_LEVELS, MAX_COLUMNS, FEW_VALUES = 15, 12, 200, 6
@@ -61,7 +61,7 @@ def loss_by_slice(
     tables: list[Features],
     y: np.ndarray,
     structure: Structure,
-    loss: str,
+    loss: Loss,
     losses: np.ndarray,
     floor_losses: np.ndarray | None = None,
 ) -> list[dict[str, Any]]:

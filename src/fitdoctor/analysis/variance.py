@@ -6,7 +6,7 @@ from math import comb
 
 import numpy as np
 
-from fitdoctor.metrics import brier_scale
+from fitdoctor.losses import SquaredLoss
 from fitdoctor.plan import Plan
 from fitdoctor.sweep import Sweep
 
@@ -14,13 +14,7 @@ from fitdoctor.sweep import Sweep
 MIN_UNSHARED = 0.18
 
 
-def spread(predictions: np.ndarray) -> np.ndarray:
-    """Each row's variance across fits, from (rows, fits[, classes]), on the scale of the squared loss."""
-    variance = predictions.var(axis=1, ddof=1)
-    return variance if variance.ndim == 1 else variance.sum(axis=1) * brier_scale(variance.shape[1])
-
-
-def between_repeats(whole: Sweep) -> float:
+def between_repeats(whole: Sweep, loss: SquaredLoss) -> float:
     """The variance of each row's predictions across repeats. They share most rows, so it is a lower bound."""
     repeats = whole.plan.splits[-1].repeat + 1
     if repeats < 2:
@@ -28,7 +22,7 @@ def between_repeats(whole: Sweep) -> float:
     predictions = np.empty((whole.plan.structure.size, repeats, *whole.predictions[0].shape[2:]))
     for split, predicted in zip(whole.plan.splits, whole.predictions, strict=True):
         predictions[split.validation, split.repeat] = predicted[:, 0]
-    return float(spread(predictions).mean())
+    return float(loss.variance(predictions).mean())
 
 
 def unshared(plan: Plan) -> float:
@@ -58,7 +52,7 @@ class Response:
     unshared: float
 
     @classmethod
-    def of(cls, whole: Sweep, halves: Sweep | None, quarters: Sweep | None, loss: str) -> "Response":
+    def of(cls, whole: Sweep, halves: Sweep | None, quarters: Sweep | None, loss: SquaredLoss) -> "Response":
         own = float(whole.cv(loss)[0])
         losses, variances = [np.nan, np.nan], [np.nan, np.nan]
         for level, (count, parts) in enumerate(((2, halves), (4, quarters))):
@@ -67,7 +61,7 @@ class Response:
                 # The parts may cover only the first folds, whose rows may be easier or harder than the rest.
                 same_folds = whole.select(range(len(starts))).cv(loss)[0]
                 ratio = own / same_folds if same_folds > 0 else 1.0
-                spreads = [spread(np.hstack(parts.predictions[start : start + count])) for start in starts]
+                spreads = [loss.variance(np.hstack(parts.predictions[start : start + count])) for start in starts]
                 losses[level], variances[level] = ratio * parts.cv(loss)[0], ratio * np.concatenate(spreads).mean()
         return cls(
             loss=own,
@@ -76,7 +70,7 @@ class Response:
             of_quarters=losses[1],
             between_halves=variances[0],
             between_quarters=variances[1],
-            between_repeats=between_repeats(whole),
+            between_repeats=between_repeats(whole, loss),
             unshared=unshared(whole.plan),
             train_of_halves=np.nan if halves is None else float(halves.training(loss)[0]),
         )

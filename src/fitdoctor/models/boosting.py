@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fitdoctor.models.log_target import LogTarget, MayTakeLogs
-from fitdoctor.models.native import NativeClassifier, NativeFamily, NativeModel, Predictor
+from fitdoctor.models.native import NativeClassifier, NativeEngine, NativeModel, Predictor
 from fitdoctor.models.settings import require_number, require_whole
 from fitdoctor.solvers.trees import BoostedTrees
 
@@ -50,7 +50,7 @@ class BoostingClassifier(NativeClassifier, BoostingModel):
     """As `BoostingRegressor`, for log loss. With over two classes, each round has a tree per class."""
 
 
-class BoostingFamily(NativeFamily):
+class BoostingEngine(NativeEngine):
     def _trees(self, candidate: int) -> int:
         return int(self.candidates[candidate].get("trees") or self.model.trees)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fitdoctor.data.dataset import Dataset
 from fitdoctor.models.boosting import BoostingClassifier, BoostingRegressor
 from fitdoctor.models.families import Grid, expand_grid
 from fitdoctor.models.linear import LinearClassifier, LinearRegressor
@@ -22,7 +23,6 @@ from fitdoctor.models.smooth import (
 )
 from fitdoctor.solvers.terms import term_count
 from fitdoctor.sweep import Settings
-from fitdoctor.tables.dataset import Dataset
 
 FIRST_TREES, MORE_TREES = (3, 6, 12, 25, 40, 60, 90, 140, 200), (300, 450, 650, 900)
 # More trees are tried if the last of the first ones still gained this share.

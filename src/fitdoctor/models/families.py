@@ -10,24 +10,25 @@ import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
 
+from fitdoctor.data.dataset import Dataset
 from fitdoctor.errors import InputError, unknown_name
-from fitdoctor.models.boosting import BoostingFamily, BoostingModel
-from fitdoctor.models.foreign import ForeignFamily
+from fitdoctor.losses import CLASSIFICATION, REGRESSION, Task
+from fitdoctor.models.boosting import BoostingEngine, BoostingModel
+from fitdoctor.models.foreign import ForeignEngine
 from fitdoctor.models.known_settings import CLASS_WEIGHTS, SETTINGS, accepted_names
 from fitdoctor.models.linear import LinearClassifier, LinearRegressor
-from fitdoctor.models.linear_family import LinearFamily
-from fitdoctor.models.native import NativeFamily, NativeModel
+from fitdoctor.models.linear_engine import LinearEngine
+from fitdoctor.models.native import NativeEngine, NativeModel
 from fitdoctor.models.parts import named_parts, refuse_fitted_parts
 from fitdoctor.models.searched import searched_settings
-from fitdoctor.sweep import Family, Settings
-from fitdoctor.tables.dataset import Dataset
+from fitdoctor.sweep import Engine, Settings
 
 Grid = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 # An unknown name at least this similar to a known one is taken for a slip.
 MISSPELT = 0.85
 
 
-def task_of(model: Any) -> str | None:
+def task_of(model: Any) -> Task | None:
     """The task that the model declares, if any. Refuses what is no estimator, or cannot be refitted."""
     if isinstance(model, type):
         raise InputError(f"The model is a class. Pass an instance: {model.__name__}().")
@@ -50,8 +51,8 @@ def task_of(model: Any) -> str | None:
         )
     if not hasattr(model, "__sklearn_tags__"):
         regresses = getattr(model, "_estimator_type", None) == "regressor"  # as CatBoost 1.2.8 declares it
-        return "classification" if hasattr(model, "predict_proba") else "regression" if regresses else None
-    return "classification" if is_classifier(model) else "regression" if is_regressor(model) else None
+        return CLASSIFICATION if hasattr(model, "predict_proba") else REGRESSION if regresses else None
+    return CLASSIFICATION if is_classifier(model) else REGRESSION if is_regressor(model) else None
 
 
 def _check_name(model: Any, path: str) -> None:
@@ -124,9 +125,9 @@ def is_native(model: Any) -> bool:
     return isinstance(model, NativeModel) and type(model).__module__.startswith("fitdoctor.")
 
 
-def family_for(model: Any, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> Family:
+def engine_for(model: Any, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> Engine:
     if is_linear(model):
-        return LinearFamily(model, candidates, dataset)
+        return LinearEngine(model, candidates, dataset)
     if is_native(model):
-        return (BoostingFamily if isinstance(model, BoostingModel) else NativeFamily)(model, candidates, dataset, seed)
-    return ForeignFamily(model, candidates, dataset, seed)
+        return (BoostingEngine if isinstance(model, BoostingModel) else NativeEngine)(model, candidates, dataset, seed)
+    return ForeignEngine(model, candidates, dataset, seed)

@@ -11,6 +11,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.metaestimators import available_if
 
+from fitdoctor.data.dataset import Dataset
+from fitdoctor.data.features import take
+from fitdoctor.data.target import Target
 from fitdoctor.errors import InputError
 from fitdoctor.models.inner_groups import splitting_by
 from fitdoctor.models.known_settings import WHILE_FITTING
@@ -18,9 +21,6 @@ from fitdoctor.models.parts import contents, is_estimator
 from fitdoctor.models.selectors import positional_setting
 from fitdoctor.plan import Plan, Split
 from fitdoctor.sweep import NOT_CONVERGED, Block, Fits, Request, Settings
-from fitdoctor.tables.dataset import Dataset
-from fitdoctor.tables.features import take
-from fitdoctor.tables.target import Target
 
 PROBE_ROWS = 300
 
@@ -104,7 +104,7 @@ def _kind(settings: Settings) -> str:
     return repr({name: value for name, value in settings.items() if not isinstance(value, Real)})
 
 
-class ForeignFamily:
+class ForeignEngine:
     releases_gil = False
 
     def __init__(self, model: Any, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> None:
@@ -139,7 +139,7 @@ class ForeignFamily:
         sample, candidates = self._probe_rows(), [at for at, each in enumerate(self._kinds) if each == kind]
         # From Arrow or polars, dates reach a model as ticks. So it is tried on them as numpy holds them.
         plain, settings = self.dataset.with_numpy_times(), [self.candidates[at] for at in candidates]
-        if plain is not self.dataset and ForeignFamily(self.model, settings, plain, self.seed).encoded:
+        if plain is not self.dataset and ForeignEngine(self.model, settings, plain, self.seed).encoded:
             return True
         # A candidate that fails both ways settles nothing: its settings may be wrong, or call for more rows.
         for rows in [sample] if len(sample) == len(self.y) else [sample, np.arange(len(self.y))]:
@@ -222,8 +222,8 @@ class ForeignFamily:
             return self._aligned(model, np.hstack([-values, values]) if values.shape[1] == 1 else values)[:, None]
 
         if hasattr(model, "predict_proba"):
-            return probabilities, {"error": labels}
-        return labels, {"auc": scores} if hasattr(model, "decision_function") else {}
+            return probabilities, {"labels": labels}
+        return labels, {"ranking": scores} if hasattr(model, "decision_function") else {}
 
     def _aligned(self, model: Any, by_class: np.ndarray) -> np.ndarray:
         """A column for every class of the table, also those that the training rows lacked."""

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from fitdoctor.data.dataset import Dataset
+from fitdoctor.losses import CLASSIFICATION, REGRESSION
 from fitdoctor.models.families import expand_grid
 from fitdoctor.models.linear import LinearModel, check_settings, check_term_count
 from fitdoctor.solvers.terms import monomials, term_count
 from fitdoctor.sweep import Settings
-from fitdoctor.tables.dataset import Dataset
 
 AUTO = "auto"
 MIXES = (0.0, 0.5, 1.0)
@@ -24,7 +25,7 @@ FIRST_WEIGHTS, MAX_WEIGHTS = 130, 1_000
 FIRST_DEGREE, MAX_DEGREE = 10, 20
 WORTHWHILE_GAIN = 0.01
 # Rows × weights² that a degree may cost. A classifier passes over its rows hundreds of times, a regressor once.
-MAX_WORK = {"regression": 2e10, "classification": 1e9}
+MAX_WORK = {REGRESSION: 2e10, CLASSIFICATION: 1e9}
 SAMPLE_ROWS = 1_000
 
 

@@ -10,11 +10,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fitdoctor.data.dataset import Dataset
 from fitdoctor.errors import InputError
 from fitdoctor.models.foreign import cell_seed, configured
 from fitdoctor.plan import Plan
 from fitdoctor.sweep import Block, Fits, Request, Settings
-from fitdoctor.tables.dataset import Dataset
 
 # From inputs to predictions (rows), or to probabilities (rows, classes).
 Predictor = Callable[[np.ndarray], np.ndarray]
@@ -75,13 +75,13 @@ def coded_classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return classes, codes
 
 
-class NativeFamily:
+class NativeEngine:
     releases_gil = True
 
     def __init__(self, model: NativeModel, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> None:
         self.model, self.candidates, self.dataset, self.seed = model, candidates, dataset, seed
         self.y, self.features = dataset.target.values, dataset.features
-        self.classes = dataset.class_count
+        self.classes = dataset.target.class_count
         for settings in candidates:
             configured(model, settings).check_settings()
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 
+from fitdoctor.data.target import Target
 from fitdoctor.errors import InputError
 from fitdoctor.models.families import is_linear, is_native
 from fitdoctor.models.foreign import configured, first_line, fit_to_target
@@ -13,7 +14,6 @@ from fitdoctor.models.linear import fit_path
 from fitdoctor.models.native import Predictor
 from fitdoctor.solvers.logistic import probabilities
 from fitdoctor.solvers.training_set import Polynomials, TrainingSet
-from fitdoctor.tables.target import Target
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from sklearn.feature_selection import SelectKBest, f_classif, f_regression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from fitdoctor.data.dataset import Dataset
 from fitdoctor.models.families import class_weighting
 from fitdoctor.models.foreign import configured
 from fitdoctor.models.known_settings import NEEDS_SCALING, SCALERS, SETTINGS, Setting
@@ -22,7 +23,6 @@ from fitdoctor.models.searched import Searched, searched_settings
 from fitdoctor.models.selectors import refers_to_columns
 from fitdoctor.solvers.terms import term_count
 from fitdoctor.sweep import Settings
-from fitdoctor.tables.dataset import Dataset
 
 MIN_COLUMNS_TO_THIN = 6
 MAX_TRIED_TERMS = 2_000

@@ -6,10 +6,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from fitdoctor.data.dataset import Dataset
+from fitdoctor.losses import Loss
 from fitdoctor.models.families import Grid, expand_grid, is_linear
 from fitdoctor.models.linear_search import LinearSearch, default_grid, is_auto
 from fitdoctor.sweep import Settings, Sweep
-from fitdoctor.tables.dataset import Dataset
 
 
 class Search(Protocol):
@@ -38,7 +39,7 @@ def search_for(model: Any, grid: Grid | None, dataset: Dataset, *, to_zero: bool
     return FixedSearch(expand_grid(model, grid or {}))
 
 
-def run_search(search: Search, fit: Callable[[list[Settings]], Sweep], loss: str) -> Sweep:
+def run_search(search: Search, fit: Callable[[list[Settings]], Sweep], loss: Loss) -> Sweep:
     sweep = fit(first := search.first())
     while more := search.more(sweep.candidates, sweep.cv(loss)):
         sweep = sweep.joined(fit(more))

@@ -13,10 +13,10 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from fitdoctor.data.features import take
 from fitdoctor.models.known_settings import COLUMN_SETTINGS, PER_COLUMN_SETTINGS, WORDS_FOR_NO_COLUMN
 from fitdoctor.models.parts import contents, estimators_in, is_estimator, package_of
 from fitdoctor.models.searched import searched_settings
-from fitdoctor.tables.features import take
 
 TRIAL_ROWS = 40
 

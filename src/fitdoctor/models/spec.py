@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from fitdoctor.data.dataset import Dataset
 from fitdoctor.errors import InputError, unknown_name
 from fitdoctor.models import catalog
 from fitdoctor.models.catalog import Contender
@@ -16,7 +17,6 @@ from fitdoctor.models.families import expand_grid, is_linear, is_native
 from fitdoctor.models.foreign import configured, first_line
 from fitdoctor.models.linear_search import AUTO, is_auto
 from fitdoctor.sweep import Settings
-from fitdoctor.tables.dataset import Dataset
 from fitdoctor.text import listed
 
 CONTENDERS = dict.fromkeys(("linear", "ridge", "lasso", "elastic_net", "logistic"), catalog.linear) | {

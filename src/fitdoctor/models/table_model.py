@@ -13,18 +13,19 @@ from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.validation import check_is_fitted
 
 from fitdoctor import metrics
+from fitdoctor.data.dataset import Dataset, make_dataset
+from fitdoctor.data.encode import Encoder
+from fitdoctor.data.features import Features, Repair
+from fitdoctor.data.forms import MAX_DAYS, TimeForm
+from fitdoctor.data.schema import Column, Schema
+from fitdoctor.data.surprises import Surprises
+from fitdoctor.data.target import Target, label_order
 from fitdoctor.errors import InputError
+from fitdoctor.losses import REGRESSION
 from fitdoctor.models.families import task_of
 from fitdoctor.models.native import Predictor
 from fitdoctor.models.predictors import ForeignPredictor, LinearPredictor, is_built_in, learn
 from fitdoctor.sweep.workers import single_threaded
-from fitdoctor.tables.dataset import Dataset, make_dataset
-from fitdoctor.tables.encode import Encoder
-from fitdoctor.tables.features import Features, Repair
-from fitdoctor.tables.forms import MAX_DAYS, TimeForm
-from fitdoctor.tables.schema import Column, Schema
-from fitdoctor.tables.surprises import Surprises
-from fitdoctor.tables.target import Target, label_order
 
 
 class UnfamiliarInputWarning(UserWarning):
@@ -52,7 +53,7 @@ class Fitted:
         labels = None if target.classes is None else tuple(target.classes.tolist())
         if is_built_in(model):
             with single_threaded():
-                predictor = learn(model, encoder.encode(features), target.values, dataset.class_count, seed)
+                predictor = learn(model, encoder.encode(features), target.values, dataset.target.class_count, seed)
         else:
             predictor = ForeignPredictor.learn(model, encoder.encode(features), target, seed)
         schema, encoder = Schema.of(features, all_names), encoder.for_other_tables()
@@ -122,7 +123,7 @@ def _read(schema: Schema, X: Any) -> Features:
 
 def _as_numbers(y: Any, rows: int) -> np.ndarray:
     """A quantity as models see it."""
-    return make_dataset(np.zeros(rows), y, "regression").target.values
+    return make_dataset(np.zeros(rows), y, REGRESSION).target.values
 
 
 class TableModel(BaseEstimator):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fitdoctor.interface import option
-from fitdoctor.metrics import METRICS
+from fitdoctor.losses import metric_named
 from fitdoctor.report import charts, wording
 from fitdoctor.report.charts.rankings import MAX_ROWS
 from fitdoctor.report.statement import Statement
@@ -253,4 +253,4 @@ def sections(record: Record) -> list[Section]:
 
 
 def loss_label(record: Record) -> str:
-    return METRICS[record["loss"]].label
+    return metric_named(record["loss"]).label

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fitdoctor.metrics import METRICS
+from fitdoctor.losses import metric_named
 from fitdoctor.report import wording
 from fitdoctor.report.wording import Record
 from fitdoctor.text import counted, number
@@ -190,7 +190,7 @@ def _uneven(record: Record) -> str | None:
 def _given_floor(record: Record) -> str | None:
     if (given := record["given_floor"]) is None:
         return None
-    level = f"{METRICS[given['metric']].label} {wording.score(record, given['value'], given['metric'])}"
+    level = f"{metric_named(given['metric']).label} {wording.score(record, given['value'], given['metric'])}"
     judged = {
         "good": "the model is there already",
         "no_signal": "a constant would do: that level is no better than always guessing the same",

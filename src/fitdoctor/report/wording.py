@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fitdoctor.interface import on_command_line
-from fitdoctor.metrics import METRICS
+from fitdoctor.losses import metric_named
 from fitdoctor.text import capital, number, span
 
 Record = Mapping[str, Any]
@@ -104,7 +104,7 @@ def score_heading(record: Record, metric: str) -> str:
         return f"Typical miss in {record['target']['name']} (RMSE)"
     if metric == "rmse":
         return f"Typical miss, in units of {record['target']['name']} (RMSE)"
-    label = METRICS[metric].label
+    label = metric_named(metric).label
     return "Rows put in the wrong class" if metric == "error" else capital(label)
 
 

@@ -12,6 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from fitdoctor.data.encode import Encoder, LevelMeans
+from fitdoctor.data.features import Repair
+from fitdoctor.data.forms import TimeForm
+from fitdoctor.data.schema import Column, Schema
 from fitdoctor.errors import InputError
 from fitdoctor.models.log_linear import LogPredictor
 from fitdoctor.models.log_target import LogTarget
@@ -24,10 +28,6 @@ from fitdoctor.solvers.terms import Chebyshev
 from fitdoctor.solvers.training_set import Polynomials
 from fitdoctor.solvers.trees import BoostedTrees
 from fitdoctor.storage.files import write_files
-from fitdoctor.tables.encode import Encoder, LevelMeans
-from fitdoctor.tables.features import Repair
-from fitdoctor.tables.forms import TimeForm
-from fitdoctor.tables.schema import Column, Schema
 
 FORMAT, KIND, DOCUMENT = 2, "fitdoctor model", "model.json"
 MAX_BYTES = 2**31

@@ -1,6 +1,6 @@
 """Sweeps: the losses of candidates × splits, and the running of the fits that fill them."""
 
-from fitdoctor.sweep.family import NOT_CONVERGED, Block, Family, Fits, Request, Settings
+from fitdoctor.sweep.engine import NOT_CONVERGED, Block, Engine, Fits, Request, Settings
 from fitdoctor.sweep.filling import fill, of_predictions
 from fitdoctor.sweep.results import Sweep
 from fitdoctor.sweep.workers import Workers
@@ -8,7 +8,7 @@ from fitdoctor.sweep.workers import Workers
 __all__ = [
     "NOT_CONVERGED",
     "Block",
-    "Family",
+    "Engine",
     "Fits",
     "Request",
     "Settings",

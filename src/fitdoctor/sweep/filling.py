@@ -1,4 +1,4 @@
-"""Scoring a family's fits into a sweep."""
+"""Scoring an engine's fits into a sweep."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -6,9 +6,9 @@ from functools import cache, partial
 
 import numpy as np
 
-from fitdoctor.metrics import ROW_LOSSES, variance_of_mean
+from fitdoctor.losses import SQUARED_ERROR, Loss, variance_of_mean
 from fitdoctor.plan import Plan, Split
-from fitdoctor.sweep.family import Block, Family, Fits, Predict, Request
+from fitdoctor.sweep.engine import Block, Engine, Fits, Predict, Request
 from fitdoctor.sweep.results import Sweep
 from fitdoctor.sweep.workers import Workers
 
@@ -20,24 +20,25 @@ NOT_FINITE = "diverged: its predictions are not finite"
 @dataclass(frozen=True)
 class _Scored:
     fits: Fits  # without its closures, so that it can travel between processes
-    train: dict[str, np.ndarray]
-    validation: dict[str, np.ndarray]
-    row_variance: dict[str, np.ndarray] = field(default_factory=dict)
+    train: dict[Loss, np.ndarray]
+    validation: dict[Loss, np.ndarray]
+    row_variance: dict[Loss, np.ndarray] = field(default_factory=dict)
     predictions: np.ndarray | None = None
 
 
 def _mean_losses(
     fits: Fits, y: np.ndarray, rows: np.ndarray, request: Request, plan: Plan | None = None
-) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray], np.ndarray | None]:
+) -> tuple[dict[Loss, np.ndarray], dict[Loss, np.ndarray], np.ndarray | None]:
     """Mean losses (candidates, batches), their variances if a plan holds the rows out, and any predictions kept."""
     assert fits.predict is not None
     keep = request.keep_predictions
     batches, groups = (None, None) if plan is None else (plan.batches, plan.structure.groups)
-    whole = keep or batches is not None or groups is not None or "auc" in request.losses or not fits.in_chunks
+    ranks = any(loss.ranks for loss in request.losses)
+    whole = keep or ranks or batches is not None or groups is not None or not fits.in_chunks
     step = len(rows) if whole else max(256, CHUNK_CELLS // len(fits.candidates))
     share = np.full((1, len(rows)), 1 / len(rows))
     means = dict.fromkeys(request.losses, np.zeros(()))
-    variances = dict.fromkeys(() if plan is None else set(request.losses) - {"mse"}, np.zeros(()))
+    variances = dict.fromkeys(() if plan is None else set(request.losses) - {SQUARED_ERROR}, np.zeros(()))
     for start in range(0, len(rows), step):
         chunk = rows[start : start + step]
 
@@ -46,9 +47,9 @@ def _mean_losses(
             return predict(chunk)
 
         for loss in request.losses:
-            predicted = output(fits.outputs.get(loss, fits.predict))
-            values = ROW_LOSSES[loss](y[chunk], predicted)
-            if loss in ("error", "auc"):  # comparisons would hide a NaN
+            predicted = output(fits.outputs.get(loss.reads, fits.predict))
+            values = loss.per_row(y[chunk], predicted)
+            if loss.reads != "predictions":  # comparisons would hide a NaN
                 values[:, ~np.isfinite(predicted).all(axis=(0, 2))] = np.inf
             if batches is None:
                 means[loss] = means[loss] + (share[:, : len(chunk)] @ values).T
@@ -69,10 +70,10 @@ def _score(fits: Fits, split: Split, y: np.ndarray, request: Request, plan: Plan
     bare = replace(fits, predict=None, outputs={}, known_mse=None)
     if fits.failure is not None:
         return _Scored(bare, {}, {})
-    known = fits.known_mse if request.losses == ("mse",) else None
+    known = fits.known_mse if request.losses == (SQUARED_ERROR,) else None
     if known is not None and plan.batches is None and not request.keep_predictions:
-        return _Scored(bare, {"mse": known[0]}, {"mse": known[1][:, None]})
-    train = {} if known is None else {"mse": known[0]}
+        return _Scored(bare, {SQUARED_ERROR: known[0]}, {SQUARED_ERROR: known[1][:, None]})
+    train: dict[Loss, np.ndarray] = {} if known is None else {SQUARED_ERROR: known[0]}
     try:
         validation, variances, predictions = _mean_losses(fits, y, split.validation, request, plan)
         if request.training_rows != 0 and (known is None or predictions is not None):
@@ -85,7 +86,7 @@ def _score(fits: Fits, split: Split, y: np.ndarray, request: Request, plan: Plan
     return _Scored(bare, train, validation, variances, predictions)
 
 
-def of_predictions(plan: Plan, y: np.ndarray, outputs: Sequence[np.ndarray], losses: Sequence[str]) -> Sweep:
+def of_predictions(plan: Plan, y: np.ndarray, outputs: Sequence[np.ndarray], losses: Sequence[Loss]) -> Sweep:
     """The sweep of one candidate whose outputs are already known."""
     unknown = np.full((len(outputs), 1), np.nan)
     train, validation = {loss: unknown.copy() for loss in losses}, {loss: unknown[:, None].copy() for loss in losses}
@@ -93,23 +94,23 @@ def of_predictions(plan: Plan, y: np.ndarray, outputs: Sequence[np.ndarray], los
     for position, (split, predicted) in enumerate(zip(plan.splits, outputs, strict=True)):
         held_out, fitted = np.split(predicted, [len(split.validation)])
         for loss in losses:
-            values = ROW_LOSSES[loss](y[split.validation], held_out)
+            values = loss.per_row(y[split.validation], held_out)
             validation[loss][position] = values.mean()
             variances[loss][position] = variance_of_mean(values, None if groups is None else groups[split.validation])
             if len(fitted):
-                train[loss][position] = ROW_LOSSES[loss](y[_training_sample(split, len(fitted))], fitted).mean()
+                train[loss][position] = loss.per_row(y[_training_sample(split, len(fitted))], fitted).mean()
     return Sweep(plan, [{}], train, validation, variances, unknown, outputs, {}, {})
 
 
-def _run(family: Family, block: Block, request: Request, plan: Plan) -> list[_Scored]:
+def _run(engine: Engine, block: Block, request: Request, plan: Plan) -> list[_Scored]:
     # Overflow is reported per candidate, as a loss that is not finite.
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
-        return [_score(fits, block.splits[fits.split], family.y, request, plan) for fits in family.fit(block, request)]
+        return [_score(fits, block.splits[fits.split], engine.y, request, plan) for fits in engine.fit(block, request)]
 
 
-def fill(family: Family, plan: Plan, request: Request, workers: Workers, label: str) -> Sweep:
+def fill(engine: Engine, plan: Plan, request: Request, workers: Workers, label: str) -> Sweep:
     """Fit every candidate on every split."""
-    shape = (len(plan.splits), len(family.candidates))
+    shape = (len(plan.splits), len(engine.candidates))
     batch_count = 1 if plan.batches is None else plan.batches.max() + 1
     train = {loss: np.full(shape, np.nan) for loss in request.losses}
     validation = {loss: np.full((*shape, batch_count), np.nan) for loss in request.losses}
@@ -120,8 +121,8 @@ def fill(family: Family, plan: Plan, request: Request, workers: Workers, label: 
     cautions: dict[tuple[int, int], str] = {}
 
     layout = plan.with_splits([])  # each job gets its own splits only
-    jobs = [partial(_run, family, block, request, layout) for block in family.blocks(plan, workers.cores)]
-    for block_results in workers.run(jobs, label, releases_gil=family.releases_gil):
+    jobs = [partial(_run, engine, block, request, layout) for block in engine.blocks(plan, workers.cores)]
+    for block_results in workers.run(jobs, label, releases_gil=engine.releases_gil):
         for scored in block_results:
             split, candidates = scored.fits.split, scored.fits.candidates
             if scored.fits.failure is not None:
@@ -144,8 +145,8 @@ def fill(family: Family, plan: Plan, request: Request, workers: Workers, label: 
                 predictions[split][:, candidates] = scored.predictions
 
     for loss, values in validation.items():
-        broken = (np.isinf(values) if loss == "auc" else ~np.isfinite(values)).any(axis=2)
+        broken = (np.isinf(values) if loss.ranks else ~np.isfinite(values)).any(axis=2)
         for split, candidate in np.argwhere(broken).tolist():
             failures.setdefault((split, candidate), NOT_FINITE)
     kept = [predictions[split] for split in range(shape[0])] if len(predictions) == shape[0] else None
-    return Sweep(plan, family.candidates, train, validation, row_variance, nonzero, kept, failures, cautions)
+    return Sweep(plan, engine.candidates, train, validation, row_variance, nonzero, kept, failures, cautions)

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from fitdoctor.losses import Loss
 from fitdoctor.plan import Plan
-from fitdoctor.sweep.family import Settings
+from fitdoctor.sweep.engine import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,10 +17,10 @@ class Sweep:
 
     plan: Plan
     candidates: Sequence[Settings]
-    train: Mapping[str, np.ndarray]  # by loss: (splits, candidates)
-    validation: Mapping[str, np.ndarray]  # by loss: (splits, candidates, batches)
+    train: Mapping[Loss, np.ndarray]  # by loss: (splits, candidates)
+    validation: Mapping[Loss, np.ndarray]  # by loss: (splits, candidates, batches)
     # By loss: (splits, candidates), the variance of a split's held-out loss that its own rows show. Not for mse.
-    row_variance: Mapping[str, np.ndarray]
+    row_variance: Mapping[Loss, np.ndarray]
     nonzero: np.ndarray  # (splits, candidates); NaN for models without weights
     # Per split, (rows, candidates[, classes]): the validation rows, and then any sample of the training rows.
     outputs: Sequence[np.ndarray] | None
@@ -109,23 +110,23 @@ class Sweep:
         """The first failure of each candidate that has one."""
         return {candidate: text for (_, candidate), text in sorted(self.failures.items(), reverse=True)}
 
-    def samples(self, loss: str) -> tuple[np.ndarray, np.ndarray]:
+    def samples(self, loss: Loss) -> tuple[np.ndarray, np.ndarray]:
         """Held-out losses (samples, candidates) and their weights. A sample is a fold, or a batch of a lone split."""
         values = self.validation[loss].transpose(0, 2, 1).reshape(-1, len(self.candidates)).copy()
         weights: np.ndarray
         if self.plan.batches is not None:
             weights = np.tile(np.bincount(self.plan.batches), len(self.plan.splits))
         else:
-            weights = np.ones(len(values)) if loss == "auc" else self.plan.validation_sizes
+            weights = np.ones(len(values)) if loss.ranks else self.plan.validation_sizes
         # A fold with a single class has no AUC.
         scored = ~np.isnan(values).all(axis=1) if not np.isnan(values).all() else slice(None)
         values[:, list(self.failed)] = np.nan
         return values[scored], weights[scored] / weights[scored].sum()
 
-    def cv(self, loss: str) -> np.ndarray:
+    def cv(self, loss: Loss) -> np.ndarray:
         """Each candidate's loss over all held-out rows."""
         values, weights = self.samples(loss)
         return weights @ values
 
-    def training(self, loss: str) -> np.ndarray:
+    def training(self, loss: Loss) -> np.ndarray:
         return np.average(self.train[loss], axis=0, weights=self.plan.train_sizes)

@@ -1,1 +1,1 @@
-"""Reading, auditing and encoding tables."""
+"""From a file to typed columns. `fitdoctor.tables.read` is the way in."""

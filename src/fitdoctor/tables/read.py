@@ -16,14 +16,14 @@ import pyarrow.compute as pc
 
 from fitdoctor.errors import InputError
 from fitdoctor.interface import option
-from fitdoctor.tables.reading import totals
-from fitdoctor.tables.reading.columns import Typing, is_text
-from fitdoctor.tables.reading.context import Batch, Context
-from fitdoctor.tables.reading.delimited import DelimitedText
-from fitdoctor.tables.reading.layout import unique_names
-from fitdoctor.tables.reading.parquet import Parquet
-from fitdoctor.tables.reading.source import Source
-from fitdoctor.tables.reading.workbook import Workbook
+from fitdoctor.tables import totals
+from fitdoctor.tables.columns import Typing, is_text
+from fitdoctor.tables.context import Batch, Context
+from fitdoctor.tables.delimited import DelimitedText
+from fitdoctor.tables.layout import unique_names
+from fitdoctor.tables.parquet import Parquet
+from fitdoctor.tables.source import Source
+from fitdoctor.tables.workbook import Workbook
 from fitdoctor.text import listed
 
 Markers = str | float | Iterable[str | float]

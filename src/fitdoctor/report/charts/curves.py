@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from fitdoctor.metrics import METRICS
+from fitdoctor.losses import metric_named
 from fitdoctor.report.charts import style
 from fitdoctor.report.charts.style import BLUE, GREEN, GREY, LIGHT, MAX_HEIGHT, ORANGE, Data, Points, column
 from fitdoctor.text import shortened
@@ -24,12 +24,12 @@ def _scores(ax: Axes, x: np.ndarray, points: Points, metric: str, floor: float |
         ax.plot(x, train, color=BLUE, linestyle="--", marker="s" if marks else "", markersize=3, label="training")
     if floor is not None:
         ax.axhline(floor, color=GREEN, linestyle=":", label="floor")
-    if METRICS[metric].higher_is_better:
+    if metric_named(metric).higher_is_better:
         ax.set_ylim(max(np.nanmin([cv, low]), min(np.nanmax(cv) - 0.5, -0.1)), 1.02)
     elif (top := min(np.nanmax([train, cv, high]), MAX_HEIGHT * np.nanpercentile(cv, 25) or np.inf)) > 0:
         ax.set_ylim(0, 1.08 * top)
     style.number_ticks(ax.yaxis)
-    ax.set_ylabel(METRICS[metric].label)
+    ax.set_ylabel(metric_named(metric).label)
 
 
 def validation_curve(curve: Data, metric: str, ax: Axes | None = None, floor: float | None = None) -> Axes:

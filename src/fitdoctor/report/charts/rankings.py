@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from fitdoctor.metrics import METRICS
+from fitdoctor.losses import metric_named
 from fitdoctor.report.charts import style
 from fitdoctor.report.charts.style import BLUE, GREEN, GREY, LIGHT, MAX_HEIGHT, ORANGE, Data, Points, column
 from fitdoctor.text import number, shortened
@@ -37,7 +37,7 @@ def decomposition(parts: Mapping[str, float], baseline: float, metric: str, ax: 
     ax.barh(1, baseline, 0.45, color=LIGHT)
     _rows(ax, [f"this model: {number(left)}", f"always guessing the same: {number(baseline)}"], 0.26)
     ax.set_xlim(0, 1.03 * max(left, baseline) or 1)
-    ax.set_xlabel(f"validation {METRICS[metric].label}")
+    ax.set_xlabel(f"validation {metric_named(metric).label}")
     style.legend(ax)
     return ax
 
@@ -45,7 +45,7 @@ def decomposition(parts: Mapping[str, float], baseline: float, metric: str, ax: 
 def _intervals(ax: Axes, rows: Points, metric: str, filled: np.ndarray, labels: tuple[str, str], colour: str) -> None:
     """`labels` are for the filled marks and the hollow ones."""
     cv, low, high = (column(rows, key) for key in ("cv", "low", "high"))
-    if METRICS[metric].higher_is_better:
+    if metric_named(metric).higher_is_better:
         ends = max(np.nanmin([cv, low]), min(cv.max() - 0.5, -0.1)), np.nanmax([cv, high])
     else:
         ends = np.nanmin([cv, low]), min(np.nanmax([cv, high]), MAX_HEIGHT * (np.median(cv) or np.inf))
@@ -58,7 +58,7 @@ def _intervals(ax: Axes, rows: Points, metric: str, filled: np.ndarray, labels: 
     for members, face, edge, label in ((filled, colour, colour, labels[0]), (~filled, "white", GREY, labels[1])):
         if members.any():
             ax.plot(shown[members], at[members], "o", color=face, markeredgecolor=edge, label=label)
-    ax.set_xlabel(f"validation {METRICS[metric].label}, with 95% range")
+    ax.set_xlabel(f"validation {metric_named(metric).label}, with 95% range")
 
 
 def comparison(models: Points, metric: str, ax: Axes | None = None) -> Axes:

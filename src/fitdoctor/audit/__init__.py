@@ -1,0 +1,1 @@
+"""Checks on a table: leaks, copies, roles and odd values. None of them fits a model."""

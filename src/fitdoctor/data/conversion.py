@@ -1,0 +1,116 @@
+"""Numbers, dates and times that a frame holds as text, read as a file's would be."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fitdoctor.data.dtypes import as_text, is_text, standard
+from fitdoctor.errors import InputError
+from fitdoctor.interface import rows_text
+from fitdoctor.tables.columns import Typing
+from fitdoctor.tables.context import CHOICES, Batch, Cells, Context
+from fitdoctor.tables.plain import plain_dates, plain_numbers
+
+Conventions = Mapping[str, Any]
+
+
+def _texts(column: pd.Series) -> Cells:
+    return pa.array(column if pd.api.types.infer_dtype(column) == "string" else as_text(column), pa.large_string())
+
+
+def read_text(column: pd.Series, known: Conventions, first_row: int = 0, **expectations: Any) -> tuple[pd.Series, Any]:
+    """The column as the file reader types it, and the conventions that it shows. `known` settles what is open."""
+    name = str(column.name)
+    context = Context(None, None, (), known.get("decimal"), known.get("dates"), None, known, form=",", **expectations)
+    try:
+        frame = Typing(context).frame(Batch([name], [_texts(column)], lambda row: rows_text([first_row + row])))
+    except InputError as error:
+        cause = re.split(r"\. (?=Give|Mend)", str(error))[0].removesuffix(".")  # A frame has no options for reading.
+        raise InputError(f"{cause}. Convert the column first, or read its file with fitdoctor.read_table.") from error
+    return frame[name].set_axis(column.index), context.conventions()
+
+
+def merged(conventions: Iterable[Conventions]) -> dict[str, Any]:
+    """What holds for a whole table: the choices that all agree on, and everything that is noted by column."""
+    total: dict[str, Any] = {}
+    for each in conventions:
+        for key, value in each.items():
+            if isinstance(value, Mapping):
+                total[key] = {**total.get(key, {}), **value}
+            elif isinstance(value, list):
+                total[key] = [*total.get(key, ()), *value]
+            else:
+                total[key] = value if total.get(key, value) == value else None
+    return {key: value for key, value in total.items() if value is not None}
+
+
+@dataclass(frozen=True, eq=False)
+class Conversion:
+    """What was read from a table's text, by column."""
+
+    values: Mapping[str, pd.Series] = field(default_factory=dict)
+    examples: Mapping[str, str] = field(default_factory=dict)  # of those not written as plainly as 1.5 or 2024-01-31
+    notations: Mapping[str, Conventions] = field(default_factory=dict)  # the decimal mark, or the order in dates
+    conventions: Conventions = field(default_factory=dict)  # of the whole table, as `read_table` gives them
+
+    @classmethod
+    def of(cls, columns: Mapping[str, pd.Series], exempt: Collection[str], given: Conventions) -> "Conversion":
+        """A column that cannot be read with certainty is refused, or stays text if it is exempt."""
+        columns = {name: standard(column).rename(name) for name, column in columns.items()}
+        texts = {name: column for name, column in columns.items() if is_text(column)}
+        alone = {name: _tried(column, {}) for name, column in texts.items()}
+        # One column may settle what is ambiguous in another. Failing that, fractions were read with a decimal point.
+        shown = [given, *(each[1] for each in alone.values() if isinstance(each, tuple))]
+        agreed = {key: value for key, value in merged(shown).items() if key in CHOICES}
+        if texts and not any("decimal" in each for each in shown) and any(map(_has_fractions, columns.values())):
+            agreed["decimal"] = "."
+        values, examples, notations, conventions = {}, {}, {}, [given]
+        for name, outcome in alone.items():
+            if isinstance(outcome, tuple) and not _holds_values(outcome[0]):
+                continue
+            if agreed and (isinstance(outcome, InputError) or not outcome[1].keys() & CHOICES):
+                outcome = _tried(texts[name], agreed)
+            if isinstance(outcome, InputError):
+                if name in exempt:
+                    continue
+                raise outcome
+            values[name], own = outcome
+            notations[name] = agreed | {key: value for key, value in own.items() if key in CHOICES}
+            conventions.append(own)
+            if (example := _example(texts[name], values[name])) is not None:
+                examples[name] = example
+        return cls(values, examples, notations, (agreed if values else {}) | merged(conventions))
+
+    def take(self, rows: np.ndarray) -> "Conversion":
+        return replace(self, values={name: column.iloc[rows] for name, column in self.values.items()})
+
+
+def _tried(column: pd.Series, known: Conventions) -> tuple[pd.Series, Conventions] | InputError:
+    try:
+        return read_text(column, known)
+    except InputError as error:
+        return error
+    except UnicodeEncodeError:  # Arrow cannot hold a lone surrogate, and no number has one.
+        return column, {}
+
+
+def _holds_values(column: pd.Series) -> bool:
+    return column.dtype.kind in "biufmM" and column.notna().any()
+
+
+def _has_fractions(column: pd.Series) -> bool:
+    return column.dtype.kind == "f" and bool((column.round() != column)[column.notna()].any())
+
+
+def _example(text: pd.Series, values: pd.Series) -> str | None:
+    """A cell that shows what was done, unless all are written plainly."""
+    texts = as_text(text)
+    if (plain_dates if values.dtype.kind == "M" else plain_numbers)(_texts(texts)) is not None:
+        return None
+    texts = texts[values.notna().to_numpy()]
+    return texts.iloc[int(np.argmax(pd.to_numeric(texts, errors="coerce").isna()))]

@@ -1,0 +1,1 @@
+"""The stages of a diagnosis. All of its fitting happens here."""

@@ -1,0 +1,1 @@
+"""What the commands do, on files and run folders."""
