@@ -14,7 +14,6 @@ from sklearn.base import clone
 from fitdoctor.analysis.scores import plain
 from fitdoctor.analysis.tuned import Tuned
 from fitdoctor.api.inputs import declared_task, refuse_pointless_auc
-from fitdoctor.api.stable_features import sparsity, stability
 from fitdoctor.api.subgroups import evenness
 from fitdoctor.data.features import as_table, column_names
 from fitdoctor.diagnosis.effort import Budget, effort_for
@@ -27,6 +26,7 @@ from fitdoctor.diagnosis.panel import choose, tune_panel
 from fitdoctor.diagnosis.recipe import make_recipe
 from fitdoctor.diagnosis.recording import record
 from fitdoctor.diagnosis.screening import Roles
+from fitdoctor.diagnosis.stability import sparsity, stability
 from fitdoctor.diagnosis.study import Study
 from fitdoctor.errors import InputError
 from fitdoctor.losses import Metric
