@@ -313,9 +313,9 @@ def test_the_spelling_of_labels_changes_no_result(table):
 
 def test_codes_are_classes_and_counts_are_quantities(table, rng):
     X, _ = table
-    assert intake(X, rng.integers(6, size=400)).dataset.target.task == "classification"
-    assert intake(X, rng.poisson(1.5, 400)).dataset.target.task == "regression"
-    assert intake(X, pd.Series(rng.integers(4, size=400), name="visit_count")).dataset.target.task == "regression"
+    assert intake(X, rng.integers(6, size=400)).dataset.target.task.name == "classification"
+    assert intake(X, rng.poisson(1.5, 400)).dataset.target.task.name == "regression"
+    assert intake(X, pd.Series(rng.integers(4, size=400), name="visit_count")).dataset.target.task.name == "regression"
 
 
 def test_a_category_with_very_many_levels_is_learned_without_leaking(rng):

@@ -239,3 +239,19 @@ def test_the_code_of_a_step_prepares_the_table_as_the_audit_did(rng):
     exec(record["next_steps"][0]["code"], names := {"model": Ridge()})
     promised = record["model"]["cv"]["value"] - record["next_steps"][0]["gain"]["value"]
     assert fd.tune(names["model"], X, y, {}, repeats=3, n_jobs=1).table.cv[0] == approx(promised, rel=0.15)
+
+
+def test_prices_that_look_like_codes_stay_where_the_target_bears_them_out(rng):
+    price = rng.choice([9, 19, 29, 99, 999], 300)
+    X = pd.DataFrame({"price": price, "z": rng.normal(size=300)})
+    assert intake(X, 10 * np.log(price) + rng.normal(size=300)).dataset.repairs == {}
+    assert found(X.assign(price=np.minimum(price, 99)), np.minimum(price, 99) + 3 * rng.normal(size=300), "leak") == []
+
+
+def test_a_lone_unmistakable_code_and_a_cluster_of_wild_cells_are_tamed(rng):
+    X = pd.DataFrame({"a": rng.normal(500, 100, 300), "b": rng.normal(size=300), "c": rng.normal(size=300)})
+    y = X.a / 10 + 3 * X.b + X.c + rng.normal(size=300)
+    rows = intake(X, y).open_rows
+    X.loc[rows[0], "a"], X.loc[rows[1:6], "b"], X.loc[rows[10:19], "c"] = -999, [900, 1200, 3000, 500, 750], -888
+    values = intake(X, y).dataset.features.values
+    assert np.nanmin(values[:, 0]) > 0 and np.abs(values[:, 1:]).max() < 5

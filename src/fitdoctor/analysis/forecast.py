@@ -104,6 +104,7 @@ def outlook(evidence: Evidence, verdict: str, forecasts: list[Forecast]) -> tupl
     for_free = evidence.loss * (1 - evidence.step_saves)
     if evidence.step_saves and forecasts[1].value >= for_free:
         return "not_worth_collecting", None
-    if by_the_curve == "cannot_tell":
-        return by_the_curve, None
+    # Another model that went lower, though not measurably, may be the cheaper way.
+    if by_the_curve == "cannot_tell" or (not evidence.step_saves and forecasts[1].value >= evidence.reached):
+        return "cannot_tell", None
     return by_the_curve, next(each for each in forecasts if each.value < for_free)

@@ -27,6 +27,7 @@ MIN_FILLED, MIN_DISTINCT, MAX_FORMULAS = 0.1, 10, 3
 # Of the errors of always guessing one class, the share that a column's gaps, or its values, may leave.
 GAP_ERRORS, SURE_GAP_ERRORS, VALUE_ERRORS = 0.15, 0.10, 0.02
 GAP_VARIANCE = 0.2
+BY_GAPS = "whether it is filled in gives the target away"
 # Noise swaps neighbours in the order. A row that lies more places than this from its own was changed by hand.
 NEIGHBOURING = 5
 # Among so many rows, any noise would swap some. Fewer must also lie on a smooth curve, but for its sparse ends.
@@ -68,7 +69,7 @@ def _by_its_gaps(missing: np.ndarray, y: np.ndarray, regression: bool) -> Eviden
         one_class = np.ptp(y[~missing]) == 0 and (~missing).sum() * np.log10(shares[y[~missing][0]]) < -15
         left = min(_errors_left(missing, (y == label).astype(int)) for label in np.unique(y))
         found, sure = one_class or left <= GAP_ERRORS, one_class or left <= SURE_GAP_ERRORS
-    return ("whether it is filled in gives the target away", bool(sure)) if found else None
+    return (BY_GAPS, bool(sure)) if found else None
 
 
 def _is_smooth_in(own: np.ndarray, y: np.ndarray) -> bool:

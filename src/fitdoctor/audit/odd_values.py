@@ -11,11 +11,15 @@ from fitdoctor.data.target import Target
 SENTINELS: set[float] = {-1, -9, -99, -100, -200, -999, -1000, -9999, -99999, -999999, -32768}
 SENTINELS |= {99, 999, 9999, 99999, 999999, 65535}
 SENTINELS |= {-9.9, -99.9, -999.9, -9999.9, 99.9, 999.9, 9999.9}
+# No price or count takes these values, so one cell is proof enough.
+UNMISTAKABLE = {-99, -999, -9999, -99999, -999999, -99.9, -999.9, -9999.9}
 # With fewer distinct values than this, as in ratings, a code must lie twice as far from them.
 MANY_VALUES = 10
 # An entry error lies this many times the usual range away, and this many times further out than the next value.
 FAR, ISOLATED = 8, 3
-MAX_ERRORS, MIN_ROWS, TAIL_ROWS = 3, 20, 12
+MIN_ROWS, TAIL_ROWS = 20, 12
+# Up to this many cells of a column, or this share of them, may be wild.
+FEW_ERRORS, WILD_SHARE = 3, 0.05
 
 
 def _lies_apart(code: float, others: np.ndarray) -> bool:
@@ -40,31 +44,40 @@ def _suiting(codes: Collection[float], values: np.ndarray) -> list[float]:
 
 
 def _codes_shown_by(values: np.ndarray) -> list[float]:
-    """The codes that this column proves by itself: they repeat, or lie far beyond any measurement."""
+    """The codes that this column proves by itself: they are unmistakable, repeat, or lie very far."""
     distinct, counts = np.unique(values[np.isin(values, list(SENTINELS))], return_counts=True)
     if not len(distinct):
         return []
     repeats = counts >= max(3, np.isfinite(values).sum() / 500)
-    proven = distinct[repeats | np.isin(distinct, values[far_beyond(values)])].tolist()
+    proven = distinct[repeats | np.isin(distinct, [*UNMISTAKABLE, *values[far_beyond(values)]])].tolist()
     return [code for code in _suiting(distinct.tolist(), values) if code in proven]
 
 
+def _most_wild(rows: int) -> int:
+    return max(FEW_ERRORS, int(WILD_SHARE * rows))
+
+
 def far_beyond(values: np.ndarray) -> np.ndarray:
-    """The positions of up to three values that lie far beyond all others."""
+    """The positions of a few values that lie far beyond all others."""
     finite = np.flatnonzero(np.isfinite(values))
     if len(finite) < MIN_ROWS:
         return finite[:0]
-    known, trimmed = values[finite], max(2, len(finite) // 100)
-    low, middle, high = np.partition(known, places := [trimmed, len(known) // 2, len(known) - 1 - trimmed])[places]
+    known, most = values[finite], _most_wild(len(finite))
+    low, middle, high = np.partition(known, places := [most, len(known) // 2, len(known) - 1 - most])[places]
     away = np.abs(known - middle)
-    if high == low or away.max() < FAR * (high - low):
+    if away.max() <= FAR * (high - low):
         return finite[:0]
-    furthest = np.argsort(-away)[: MAX_ERRORS + TAIL_ROWS]
-    for count in range(MAX_ERRORS, 0, -1):
+    furthest = np.argsort(-away)[: most + TAIL_ROWS]
+    jumps = np.flatnonzero(away[furthest[:most]] > ISOLATED * away[furthest[1 : most + 1]])
+    for count in jumps[::-1] + 1:
+        others = np.sort(np.delete(known, furthest[:count]))
+        trimmed = max(1, len(others) // 100)
+        usual = others[-1 - trimmed] - others[trimmed]
+        if usual == 0 or away.max() < FAR * usual:
+            continue
         # In a long tail, such as that of incomes, each value is far beyond the next.
-        tail_growth = away[furthest[count]] / max(away[furthest[-1]], (high - low) / 4)
-        isolated = max(ISOLATED, tail_growth**2) * away[furthest[count]]
-        if away[furthest[count - 1]] > max(FAR / 2 * (high - low), isolated):
+        tail_growth = away[furthest[count]] / max(away[furthest[: count + TAIL_ROWS][-1]], usual / 4)
+        if away[furthest[count - 1]] > max(FAR / 2 * usual, tail_growth**2 * away[furthest[count]]):
             return finite[furthest[:count]]
     return finite[:0]
 
@@ -116,7 +129,7 @@ def wild_cells(dataset: Dataset, keep: Collection[str]) -> tuple[np.ndarray, dic
             others = others[np.isfinite(others)]
             wild[rows], bounds[name] = True, (float(others.min()), float(others.max()))
     # Many such rows are the table's nature, and no slips.
-    few = wild.sum() <= max(MAX_ERRORS, len(wild) / 100)
+    few = wild.sum() <= 2 * _most_wild(len(wild))
     return np.flatnonzero(wild & few), bounds if few else {}
 
 

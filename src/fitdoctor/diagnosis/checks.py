@@ -55,16 +55,16 @@ def _drift(examination: Examination) -> list[Finding]:
         return []
     if forward.failed:
         return []
-    shuffled = study.row_losses(subject.chosen)
-    if np.isnan(shuffled).any():  # the user's splitter holds out only some of the rows
-        shuffled = study.row_losses(study.refit(subject, k_fold(structure, FOLDS, stream(study.seed, "folds"))))
-    same_rows = np.array([shuffled[split.validation].mean() for split in forward.plan.splits])
+    shuffled = diagnosed(examination)
+    if not study.plan.times_held_out.all():  # the user's splitter holds out only some of the rows
+        shuffled = Probe(study, study.refit(subject, k_fold(structure, FOLDS, stream(study.seed, "folds"))))
+    same_rows = np.array([shuffled.row_losses[split.validation].mean() for split in forward.plan.splits])
     ahead = forward.validation[study.loss][:, 0, 0]
     shares = (ahead - same_rows) / np.maximum(np.maximum(ahead, same_rows), np.finfo(float).tiny)
     margin = stdtrit(len(shares) - 1, DRIFT_CONFIDENCE) * shares.std(ddof=1) / np.sqrt(len(shares))
     measured = (
         f"Predicting later {name!r} from earlier, the {headline_name(study)} is {headline(Probe(study, forward))}, "
-        f"against {headline(diagnosed(examination))} on shuffled rows."
+        f"against {headline(shuffled)} on shuffled rows."
     )
     if shares.mean() <= max(DRIFT, margin) and ahead.mean() <= 2 * same_rows.mean():
         return [Finding("time_checked", [name], f"{measured} On the same rows, that is not measurably worse.")]

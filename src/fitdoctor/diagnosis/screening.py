@@ -8,6 +8,7 @@ import numpy as np
 
 from fitdoctor.audit import checks, odd_values
 from fitdoctor.audit.findings import Finding
+from fitdoctor.audit.leaks import BY_GAPS
 from fitdoctor.data.dataset import Dataset
 from fitdoctor.data.features import Repair
 from fitdoctor.diagnosis.probes import Prober
@@ -95,9 +96,23 @@ class Screening:
     def _wanted(self) -> set[str]:
         return {*self.roles.keep, self.roles.time} if isinstance(self.roles.time, str) else {*self.roles.keep}
 
+    def _borne_out(self, codes: dict[str, list[float]]) -> list[str]:
+        """The columns whose codes predict the target better as numbers, as prices of 99 and 999 do."""
+        columns = zip(self.dataset.names, self.dataset.features.values.T, strict=True)
+        real = []
+        for name, values in columns:
+            rows = np.flatnonzero(np.isin(values, list({*codes.get(name, ())} - odd_values.UNMISTAKABLE)))
+            if len(rows) and len(codes[name]) > 1:  # for one code, its marker says all that the number does
+                repaired = self.dataset.repaired({name: Repair(tuple(codes[name]))})
+                as_written, as_missing = self.prober.pair(self.dataset, repaired)
+                real += [name] if as_written.beats(as_missing) else []
+        return real
+
     def repair_codes(self, known: Collection[float]) -> None:
         features, exempt = self.dataset.features, self.roles.selected
         codes = odd_values.missing_codes(features, self._wanted(), known)
+        if real := self._borne_out(codes):
+            codes = odd_values.missing_codes(features, {*self._wanted(), *real}, known)
         values = dict(zip(features.names, features.values.T, strict=True))
         for code in sorted({code for each in codes.values() for code in each}):
             counts = {name: int(np.sum(values[name] == code)) for name, each in codes.items() if code in each}
@@ -127,6 +142,10 @@ class Screening:
         if len(wild := odd_values.wild_cells(searched, ())[0]):
             searched = searched.take(np.delete(np.arange(searched.structure.size), wild))
         leaks = checks.suspected_leaks(searched, self.roles.time)
+        # A marker that merely predicts well may stand for a real value, such as a price of 99.
+        leaks = [
+            (names, leak) for names, leak in leaks if leak.sure or leak.how != BY_GAPS or names[0] not in source.repairs
+        ]
         for goes in (True, False):
             alike = [(names, leak) for names, leak in leaks if goes == (leak.sure and kept.isdisjoint(names))]
             if not alike:
