@@ -359,3 +359,27 @@ def test_a_user_s_finalized_model_reads_text_and_predicts_durations():
     for table, options in ((X, {}), (X.assign(day=unclear), {"drop": ["day"]})):
         model = fd.diagnose(table, y, LinearRegression(), n_jobs=1, **options).finalize().model
         assert np.abs(model.predict(table) - y).max() < pd.Timedelta(seconds=9)
+
+
+@pytest.mark.parametrize("way", SPELLED)
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas])
+def test_values_in_a_categorical_of_many_levels_are_converted(way, kind):
+    values, text = pd.DataFrame({"a": SPELLED[way][0]}), pd.DataFrame({"a": pd.Categorical(SPELLED[way][1])})
+    dataset, expected = make_dataset(kind(text), text.a, None), make_dataset(values, values.a, None)
+    assert dataset.features.values == approx(expected.features.values)
+    assert dataset.target.values == approx(expected.target.values)
+    assert Schema.of(dataset.features, ["a"]).select(text[:3]).a.tolist() == values.a[:3].tolist()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [f"{k % 5},000" for k in K],
+        [f"{k:05}" for k in K],
+        [f"{90_000 + k % 40}" for k in K],
+        [f"1.{k}" for k in K],
+        [f"shop {k}" for k in K],
+    ],
+)
+def test_a_categorical_of_few_levels_or_of_codes_stays_categories(cells):
+    assert set(make_dataset(pd.DataFrame({"a": pd.Categorical(cells)}), X0, None).features.levels[0]) == set(cells)

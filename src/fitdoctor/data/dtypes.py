@@ -8,7 +8,7 @@ import pyarrow as pa
 from pandas.api import types
 
 from fitdoctor.errors import InputError
-from fitdoctor.tables.codes import EXACT_INTEGERS
+from fitdoctor.tables.codes import EXACT_INTEGERS, FEW_LEVELS
 
 DAY, EPOCH = np.timedelta64(1, "D"), np.datetime64(0, "s")
 # Clocks that are no time zone: of times that state no offset, and of those that state several and so are held in UTC.
@@ -25,7 +25,21 @@ def standard(column: pd.Series) -> pd.Series:
         column = cells.set_axis(column.index).rename(column.name)
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
+    if column.dtype == "category" and _may_spell_values(column):
+        return column.astype(object)
     return _of_objects(column) if column.dtype == object else column
+
+
+def _may_spell_values(column: pd.Series) -> bool:
+    """Whether a categorical column is to be judged like plain text, since it has many levels and they are no codes."""
+    levels = column.cat.categories
+    if column.cat.ordered or len(levels) <= FEW_LEVELS or types.infer_dtype(levels) != "string":
+        return False
+    if levels.str.isdigit().all():  # Postcodes and the like recur, or start with a zero.
+        recur = 2 * len(levels) <= len(column)
+        return not recur and not levels.str.match(r"0\d").any()
+    numbers = pd.to_numeric(levels, errors="coerce").dropna()
+    return numbers.is_unique and levels.str.contains(r"\d").any()
 
 
 def _of_objects(column: pd.Series) -> pd.Series:
