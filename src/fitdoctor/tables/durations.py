@@ -39,6 +39,13 @@ def is_short(text: str) -> bool:
     return text.count(":") == 1
 
 
+def look_like_minutes(short: dict[str, timedelta]) -> bool:
+    """Whether the first parts, read as hours, pass 24 as no clock does, and stop below 60 as minutes do."""
+    if any("day" in text.lower() for text in short):
+        return False
+    return 24 < hours_spanned(short.values())[1] < 60
+
+
 def hours_spanned(times: Collection[timedelta]) -> list[float]:
     hours = [abs(time) / timedelta(hours=1) for time in times]
     return [min(hours), max(hours)] if hours else []

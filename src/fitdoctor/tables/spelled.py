@@ -207,7 +207,8 @@ class Spelled:
                 f"{self.column.cite(text)}, which is minutes and seconds, but such cells were read as hours and "
                 "minutes in training or in earlier rows. Write them all as h:mm:ss."
             )
-        form = context.habits.setdefault("short_times", {})[name] = known or shown or durations.HOURS
+        guess = durations.MINUTES if durations.look_like_minutes(short) else durations.HOURS
+        form = context.habits.setdefault("short_times", {})[name] = known or shown or guess
         if not known and (form == durations.MINUTES or short[text] > timedelta(days=1)):
             context.report("durations", f"In {name!r}, cells such as {quoted(text)} were read as {form}.", [name])
         return reading | {text: durations.duration(text, form) or timedelta() for text in short}
