@@ -383,3 +383,13 @@ def test_values_in_a_categorical_of_many_levels_are_converted(way, kind):
 )
 def test_a_categorical_of_few_levels_or_of_codes_stays_categories(cells):
     assert set(make_dataset(pd.DataFrame({"a": pd.Categorical(cells)}), X0, None).features.levels[0]) == set(cells)
+
+
+def test_a_clipped_cell_is_reported(command):
+    model = fd.TableModel(fd.LinearRegressor(alpha=1e-9), missing={"a": [-999]}, clip={"a": (0, 119)})
+    model.fit(pd.DataFrame({"a": K}), K + 0.5)
+    note = "'a': 2 rows with a value out of range, which was taken as the nearest usual value."
+    with pytest.warns(UnfamiliarInputWarning, match=note):
+        assert model.predict(pd.DataFrame({"a": [5000, -40, 7, -999]}))[:3] == approx([119.5, 0.5, 7.5], abs=1e-3)
+    assert note in command(model, "a\n5000\n-40\n7\n")[1]
+    assert command(model, "a\n119\n0\n")[1] == ""

@@ -168,6 +168,7 @@ class Features:
     conversion: Conversion = field(default_factory=Conversion)
     repairs: Mapping[str, Repair] = field(default_factory=dict)  # that the values have had, by name
     raw: Collection[str] = ()  # the columns that a user's model gets untouched
+    clipped: Mapping[str, int] = field(default_factory=dict)  # in new rows, how many cells each repair has clipped
 
     @classmethod
     def of(cls, table: Any, conversion: Conversion | None = None, names: Sequence[str] | None = None) -> "Features":

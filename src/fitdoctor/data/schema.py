@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -213,10 +213,13 @@ class Schema:
             else:
                 values[at] = as_numbers(column.typed(cells, self.conventions, given, first_row))
         refuse_huge(self.names(), values.T)
+        clipped = {}
         for at, column in enumerate(self.columns):
             if column.repair:
-                values[at] = column.repair(values[at])
-        return self.with_values(np.ascontiguousarray(values.T))
+                repaired = column.repair(values[at])
+                clipped[column.name] = int(np.sum(np.isfinite(repaired) & (repaired != values[at])))
+                values[at] = repaired
+        return replace(self.with_values(np.ascontiguousarray(values.T)), clipped=clipped)
 
     def with_values(self, values: np.ndarray) -> Features:
         levels = {at: column.levels for at, column in enumerate(self.columns) if column.kind == "text"}

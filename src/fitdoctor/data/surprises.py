@@ -11,6 +11,7 @@ from fitdoctor.text import counted
 # A value is far outside the training range if it lies this share of that range beyond it.
 FAR = 0.5
 UNSEEN, OUT_OF_RANGE = "an unseen category", "a value out of range, far from any in training"
+CLIPPED = "a value out of range, which was taken as the nearest usual value"
 
 
 def _far_more(gaps: int, rows: int, usual: float) -> bool:
@@ -38,6 +39,7 @@ class Surprises:
                 reach = FAR * (column.high - column.low)
                 far = (values < column.low - reach) | (values > column.high + reach)
                 self.counts[column.name, OUT_OF_RANGE] += int(far.sum())
+                self.counts[column.name, CLIPPED] += features.clipped.get(column.name, 0)
 
     @property
     def has_empty_column(self) -> bool:
