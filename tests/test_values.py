@@ -393,3 +393,11 @@ def test_a_clipped_cell_is_reported(command):
         assert model.predict(pd.DataFrame({"a": [5000, -40, 7, -999]}))[:3] == approx([119.5, 0.5, 7.5], abs=1e-3)
     assert note in command(model, "a\n5000\n-40\n7\n")[1]
     assert command(model, "a\n119\n0\n")[1] == ""
+
+
+@pytest.mark.parametrize("estimator", [fd.LinearRegressor(2, 1e-9), fd.BoostingRegressor(2, 80)])
+def test_a_missing_truth_gets_the_mix_of_true_and_false(estimator, command):
+    model = fit(pd.DataFrame({"member": K % 4 > 0, "x": X0}), np.where(K % 4, 10, 50) + X0, estimator)
+    no, yes, unknown = model.predict(pd.DataFrame({"member": [False, True, None], "x": 0.0}))
+    assert no - yes > 30 and unknown == approx(no / 4 + 3 * yes / 4)
+    assert float(command(model, "member,x\n,0\ntrue,0\n")[0].prediction[0]) == approx(unknown)

@@ -104,6 +104,10 @@ class Encoder:
             values = features.values[rows, column]
             known = values[np.isfinite(values)]
             median, least, most = map(float, np.quantile(known, [0.5, 0, 1]) if len(known) else np.zeros(3))
+            if for_new_rows and (least, most) == (0, 1) and np.isin(values, (0, 1)).all():
+                # No marker was learned for a gap, and the median would take it for one of true and false.
+                median = float(values.mean())
+                shares.append((column, (0, 1), (1 - median, median)))
             infinite = for_new_rows or np.isinf(features.values[:, column]).any()
             fills.append((column, median, least if infinite else median, most if infinite else median))
             if len(known) < len(values):
@@ -149,7 +153,8 @@ class Encoder:
         values, origins = features.values, np.arange(len(features.values))
         weights = np.ones(len(values))
         for column, seen, shares in self.shares:
-            unseen = ~np.isin(_codes(values[:, column]), seen)
+            cells = values[:, column]
+            unseen = ~np.isin(_codes(cells), seen) if column in features.levels else np.isnan(cells)
             unseen &= np.bincount(origins)[origins] * len(seen) <= MAX_ALTERNATIVES
             if len(seen) <= FEW_LEVELS and unseen.any():
                 kept = np.arange(len(values)).repeat(np.where(unseen, len(seen), 1))
