@@ -401,3 +401,12 @@ def test_a_missing_truth_gets_the_mix_of_true_and_false(estimator, command):
     no, yes, unknown = model.predict(pd.DataFrame({"member": [False, True, None], "x": 0.0}))
     assert no - yes > 30 and unknown == approx(no / 4 + 3 * yes / 4)
     assert float(command(model, "member,x\n,0\ntrue,0\n")[0].prediction[0]) == approx(unknown)
+
+
+def test_a_frame_s_word_among_numbers_is_a_level_or_is_refused_with_a_remedy():
+    few = pd.DataFrame({"a": ["rotary", *map(str, K[1:] % 5)]})
+    assert set(make_dataset(few, X0, None).features.levels[0]) == {"rotary", *"01234"}
+    many = pd.DataFrame({"a": ["rotary", *map(str, K[1:] % 40)], "x": X0})
+    with pytest.raises(fd.InputError, match=r"make them missing.*keep=\['a'\]"):
+        fd.diagnose(many, K % 40 + X0, "ridge", n_jobs=1)
+    assert fd.diagnose(many, K % 40 + X0, "ridge", n_jobs=1, keep=["a"]).verdict

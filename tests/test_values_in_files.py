@@ -213,3 +213,18 @@ def test_a_workbook_s_merged_and_coloured_cells(tmp_path):
     assert list(frame["region"]) == ["r0"] * 25 + ["r1"] * 25
     assert list(frame["late"]) == [line[2] for line in lines]
     assert [each["columns"] for each in frame.attrs["findings"] if each["code"] == "merged_cells"] == [["region"]]
+
+
+@pytest.mark.parametrize("words", [1, 3, 30])
+def test_a_word_beside_few_whole_numbers_is_a_level(read, words):
+    cells = [*"34568" * 18, *["rotary"] * words]
+    frame = read(cells)
+    assert list(frame["x"]) == cells
+    assert [each["code"] for each in frame.attrs["findings"]] == ["mixed_column"]
+
+
+def test_the_advice_on_stray_words_works_as_typed(saved):
+    path = saved(column_of([*MEASURED, "oops", "n/k", "tbd"]))
+    with pytest.raises(InputError, match=r"missing=\['oops', 'n/k', 'tbd'\]"):
+        read_table(path)
+    assert read_table(path, missing=["oops", "n/k", "tbd"])["x"].isna().sum() == 3

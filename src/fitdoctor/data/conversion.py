@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from fitdoctor.data.dtypes import as_text, is_text, standard
 from fitdoctor.errors import InputError
-from fitdoctor.interface import rows_text
+from fitdoctor.interface import option, rows_text
 from fitdoctor.tables.columns import Typing
 from fitdoctor.tables.context import CHOICES, Batch, Cells, Context
 from fitdoctor.tables.plain import plain_dates, plain_numbers
@@ -31,7 +31,12 @@ def read_text(column: pd.Series, known: Conventions, first_row: int = 0, **expec
         frame = Typing(context).frame(Batch([name], [_texts(column)], lambda row: rows_text([first_row + row])))
     except InputError as error:
         cause = re.split(r"\. (?=Give|Mend)", str(error))[0].removesuffix(".")  # A frame has no options for reading.
-        raise InputError(f"{cause}. Convert the column first, or read its file with fitdoctor.read_table.") from error
+        remedy = "Convert the column first, or read its file with fitdoctor.read_table."
+        if ". Mend such cells" in str(error):
+            remedy = "Mend such cells, or make them missing."
+            if not context.predicting:
+                remedy += f" For diagnose to take a feature as categories, give {option('keep', [name])}."
+        raise InputError(f"{cause}. {remedy}") from error
     return frame[name].set_axis(column.index), context.conventions()
 
 

@@ -14,7 +14,7 @@ from fitdoctor.interface import option
 from fitdoctor.tables import cells as cell
 from fitdoctor.tables import dates, durations
 from fitdoctor.tables.clocks import on_their_clock
-from fitdoctor.tables.codes import EXACT_INTEGERS, FEW_LEVELS
+from fitdoctor.tables.codes import EXACT_INTEGERS, FEW_LEVELS, ROWS_PER_LEVEL
 from fitdoctor.tables.context import CHOICES, Column, Context, quoted
 from fitdoctor.text import listed
 
@@ -22,6 +22,7 @@ DTYPES = {"number": "float64", "date": "datetime64[us]", "time": "timedelta64[us
 # Up to this share of words among values are slips. More make a column of codes.
 STRAY_SHARE = 0.1
 FEW_WORDS = 5
+MARKERS_SHOWN = 20
 _CODE = re.compile(r"[A-Za-z][A-Za-z./ -]*\d[\d.]*|\d+[A-Za-z]")
 
 
@@ -75,15 +76,15 @@ class Spelled:
             levels = whole and len(self.values) <= FEW_LEVELS  # Such as 0, 1, 2, 3+.
             codes = not few_words and 2 * sum(bool(_CODE.fullmatch(text)) for text in self.strays) > len(self.strays)
             measured = not levels and len(self.values) > 4 * len(self.strays)
-            slips = not (codes or (levels and stray_cells > FEW_WORDS)) and (rare or (few_words and measured))
+            recur = self.explained >= ROWS_PER_LEVEL * len(self.values) or stray_cells > FEW_WORDS
+            slips = not (codes or (levels and recur)) and (rare or (few_words and measured))
         else:
             slips = rare and self.kind == "date"
         if not slips and self.explained >= stray_cells:
             name, examples = self.column.name, listed([quoted(text) for text in self.strays[:3]])
             message = f"{name!r} is read as categories: beside {self.kind}s it holds {examples}. If those mean "
-            self.context.report(
-                "mixed_column", message + f"no value, give {option('missing', self.strays[:3])}.", [name]
-            )
+            remedy = option("missing", self.strays[:MARKERS_SHOWN])
+            self.context.report("mixed_column", f"{message}no value, give {remedy}.", [name])
         return slips
 
     def refuse_strays(self) -> None:
@@ -92,7 +93,7 @@ class Spelled:
             others = f" (nor {listed([quoted(text) for text in self.strays[1:4]])})" if self.strays[1:] else ""
             raise InputError(
                 f"{self.column.cite(text)}, which is not a {self.kind} like the rest{others}. "
-                f"Mend the cell, or give {option('missing', [text])} if it means no value."
+                f"Mend such cells, or give {option('missing', self.strays[:MARKERS_SHOWN])} if they mean no value."
             )
 
     def witness(self) -> None:
