@@ -62,7 +62,7 @@ SPELLED = {
     "decimal comma": (K / 8, [f"{k / 8}".replace(".", ",") for k in K]),
     "day first": (DAYS, DAYS.dt.strftime("%d/%m/%Y")),
     "month first": (DAYS, DAYS.dt.strftime("%m/%d/%Y")),
-    "hours": (pd.to_timedelta(17 * K, "min"), [f"{17 * k // 60}:{17 * k % 60:02}" for k in K]),
+    "hours": (pd.to_timedelta(37 * K, "min"), [f"{37 * k // 60}:{37 * k % 60:02}" for k in K]),
 }
 
 
