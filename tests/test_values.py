@@ -135,7 +135,7 @@ def test_codes_that_floats_would_merge_stay_apart(way, command):
     assert command(model, X[1:9].to_csv(index=False))[0].prediction.astype(float).tolist() == approx(y[1:9], abs=1e-3)
     with pytest.raises(fd.InputError, match="'code' came as numbers"):
         model.predict(X.astype(float))
-    assert make_dataset(y[1:], X.code[1:], None).class_count == 3
+    assert make_dataset(y[1:], X.code[1:], None).target.class_count == 3
     assert fit(pd.get_dummies(y[1:]), X.code[1:], fd.LinearClassifier()).predict(pd.get_dummies(y[1:])).tolist() == [
         *X.code[1:]
     ]
@@ -364,11 +364,12 @@ def test_a_user_s_finalized_model_reads_text_and_predicts_durations():
 @pytest.mark.parametrize("way", SPELLED)
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas])
 def test_values_in_a_categorical_of_many_levels_are_converted(way, kind):
-    values, text = pd.DataFrame({"a": SPELLED[way][0]}), pd.DataFrame({"a": pd.Categorical(SPELLED[way][1])})
+    values = pd.DataFrame({"a": SPELLED[way][0], "x": X0})
+    text = values.assign(a=pd.Categorical(SPELLED[way][1]))
     dataset, expected = make_dataset(kind(text), text.a, None), make_dataset(values, values.a, None)
     assert dataset.features.values == approx(expected.features.values)
     assert dataset.target.values == approx(expected.target.values)
-    assert Schema.of(dataset.features, ["a"]).select(text[:3]).a.tolist() == values.a[:3].tolist()
+    assert Schema.of(dataset.features, ["a", "x"]).select(text[:3]).a.tolist() == values.a[:3].tolist()
 
 
 @pytest.mark.parametrize(
