@@ -90,10 +90,10 @@ def periods(time: np.ndarray, shares: Sequence[float]) -> np.ndarray:
             f"The time column has {len(counts)} distinct values, too few for {len(shares)} periods. "
             "Use a finer time column, or ask for fewer parts."
         )
-    reached = np.cumsum(counts)
+    rows_so_far = np.cumsum(counts)
     cuts = [0]
     for part, wanted in enumerate(np.cumsum(shares)[:-1] / np.sum(shares) * len(time), start=1):
-        nearest = int(np.abs(reached - wanted).argmin()) + 1
+        nearest = int(np.abs(rows_so_far - wanted).argmin()) + 1
         cuts.append(min(max(nearest, cuts[-1] + 1), len(counts) - len(shares) + part))
     return np.searchsorted(cuts[1:], moment_of_row, side="right")
 

@@ -13,7 +13,7 @@ from fitdoctor.plan.dealing import Structure, deal, periods, separate
 
 # A single split's validation rows are cut into at most this many batches, whose losses give its intervals.
 MAX_BATCHES = 200
-TIME_BATCHES = 20
+TIME_BATCHES = 20  # fewer and longer, since rows close in time err alike
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,9 +147,8 @@ def _given_split(pair: Any, structure: Structure) -> Split:
         raise InputError("A split in cv has a group on both sides. Give cv a number, or a splitter that uses groups.")
     if structure.time is not None and structure.time[train].max() > structure.time[validation].min():
         raise InputError("A split in cv trains on rows later than those it validates. Give cv a number instead.")
-    is_complement = len(train) + len(validation) == structure.size and all(
-        (np.diff(rows) > 0).all() for rows in (train, validation)
-    )
+    in_order = all((np.diff(rows) > 0).all() for rows in (train, validation))
+    is_complement = in_order and len(train) + len(validation) == structure.size
     return Split(validation, structure.size if is_complement else train)
 
 

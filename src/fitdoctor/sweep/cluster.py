@@ -77,7 +77,8 @@ class Courier:
         if not (is_frame or isinstance(value, np.ndarray)) or 8 * np.prod(value.shape) < MIN_SHARED_BYTES:
             return None
         if id(value) not in self._sent:
-            self._sent[id(value)] = name, _ = f"fitdoctor-{uuid.uuid4().hex}", value
+            name = f"fitdoctor-{uuid.uuid4().hex}"
+            self._sent[id(value)] = name, value  # holding the value keeps its id from being reused
             self._client.register_plugin(_delivery(name, value), name=name)
         return self._sent[id(value)][0]
 

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import lru_cache, partial
 from numbers import Integral
 from threading import Event
@@ -31,11 +31,9 @@ def _thread_pools(imported_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def single_threaded() -> ExitStack:
+def single_threaded() -> AbstractContextManager[Any]:
     """One BLAS and OpenMP thread: the cores go to blocks, and results cannot depend on their number."""
-    stack = ExitStack()
-    stack.enter_context(_thread_pools(len(sys.modules)).limit(limits=1))
-    return stack
+    return _thread_pools(len(sys.modules)).limit(limits=1)
 
 
 def _run_in_worker(job: Callable[[], Result], stop: Event | None, config: dict[str, Any]) -> Result:
@@ -64,10 +62,10 @@ class Workers:
         self, jobs: Sequence[Callable[[], Result]], label: str, *, releases_gil: bool, local: bool = False
     ) -> Iterator[Result]:
         """`local` jobs are closures over this process's state, and run on its threads whatever the backend."""
-        with single_threaded() as stack:
+        with single_threaded(), ExitStack() as stack:
             advance = self._progress(label, len(jobs), stack)
             for result in self._results(jobs, releases_gil, local):
-                advance()
+                advance(1)
                 yield result
 
     def _results(self, jobs: Sequence[Callable[[], Result]], releases_gil: bool, local: bool) -> Iterator[Result]:
@@ -90,18 +88,17 @@ class Workers:
         on_threads = local or getattr(get_active_backend(**options)[0], "uses_threads", False)
         stop = Event() if on_threads else None
         config = get_config()  # here, since joblib draws later jobs on a thread of its own
+        parallel = Parallel(min(self.cores, cpu_count()) if local else self.cores, return_as="generator", **options)
         try:
-            yield from Parallel(
-                min(self.cores, cpu_count()) if local else self.cores, return_as="generator", **options
-            )(delayed(_run_in_worker)(job, stop, config) for job in jobs)
+            yield from parallel(delayed(_run_in_worker)(job, stop, config) for job in jobs)
         finally:
             if stop is not None:
                 stop.set()
 
-    def _progress(self, label: str, total: int, stack: ExitStack) -> Callable[[], None]:
-        """A function that counts a finished job. The bar appears on a terminal, once the work has proved long."""
+    def _progress(self, label: str, total: int, stack: ExitStack) -> Callable[[int], None]:
+        """A function that counts finished jobs. The bar appears on a terminal, once the work has proved long."""
         if sys.stderr is None or not sys.stderr.isatty():
-            return lambda: None
+            return lambda _: None
         from rich.console import Console
         from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -109,13 +106,10 @@ class Workers:
         bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
         task = bar.add_task(label, total=total)
 
-        def show_if_long() -> None:
+        def advance(done: int) -> None:
+            bar.advance(task, done)
             if not bar.live.is_started and time.monotonic() - self._started > PROGRESS_DELAY_SECONDS:
                 stack.enter_context(bar)
 
-        def advance() -> None:
-            bar.advance(task)
-            show_if_long()
-
-        show_if_long()
+        advance(0)
         return advance
