@@ -48,32 +48,148 @@ def _classification(metric: Metric, y: ArrayLike, predicted: ArrayLike, labels: 
 
 
 def mse(y: ArrayLike, predicted: ArrayLike) -> float:
-    """Mean squared error."""
+    """Mean squared error.
+
+    Parameters
+    ----------
+    y : array of shape (rows,)
+        The true values.
+    predicted : array of shape (rows,)
+        The predictions.
+
+    Returns
+    -------
+    float
+        In the square of the target's units. Lower is better.
+
+    Examples
+    --------
+    >>> from fitdoctor import metrics
+    >>> metrics.mse([0, 0, 8, 8], [0, 0, 8, 4])
+    4.0
+    """
     return _regression(losses.MSE, y, predicted)
 
 
 def half_mse(y: ArrayLike, predicted: ArrayLike) -> float:
-    """Half the mean squared error."""
+    """Half the mean squared error.
+
+    Parameters
+    ----------
+    y : array of shape (rows,)
+        The true values.
+    predicted : array of shape (rows,)
+        The predictions.
+
+    Returns
+    -------
+    float
+        The cost that many textbooks minimise. Lower is better.
+
+    Examples
+    --------
+    >>> from fitdoctor import metrics
+    >>> metrics.half_mse([0, 0, 8, 8], [0, 0, 8, 4])
+    2.0
+    """
     return _regression(losses.HALF_MSE, y, predicted)
 
 
 def rmse(y: ArrayLike, predicted: ArrayLike) -> float:
-    """Root mean squared error, in the target's units."""
+    """Root mean squared error.
+
+    Parameters
+    ----------
+    y : array of shape (rows,)
+        The true values.
+    predicted : array of shape (rows,)
+        The predictions.
+
+    Returns
+    -------
+    float
+        In the target's units. Lower is better.
+
+    Examples
+    --------
+    >>> from fitdoctor import metrics
+    >>> metrics.rmse([0, 0, 8, 8], [0, 0, 8, 4])
+    2.0
+    """
     return _regression(losses.RMSE, y, predicted)
 
 
 def mae(y: ArrayLike, predicted: ArrayLike) -> float:
-    """Mean absolute error."""
+    """Mean absolute error.
+
+    Parameters
+    ----------
+    y : array of shape (rows,)
+        The true values.
+    predicted : array of shape (rows,)
+        The predictions.
+
+    Returns
+    -------
+    float
+        In the target's units. Lower is better.
+
+    Examples
+    --------
+    >>> from fitdoctor import metrics
+    >>> metrics.mae([0, 0, 8, 8], [0, 0, 8, 4])
+    1.0
+    """
     return _regression(losses.MAE, y, predicted)
 
 
 def r2(y: ArrayLike, predicted: ArrayLike) -> float:
-    """The share of the target's variance that the predictions explain."""
+    """The share of the target's variance that the predictions explain.
+
+    Parameters
+    ----------
+    y : array of shape (rows,)
+        The true values.
+    predicted : array of shape (rows,)
+        The predictions.
+
+    Returns
+    -------
+    float
+        1 at best, 0 for the mean, and below 0 for worse. A constant target gives 1 if it is hit, and otherwise 0.
+
+    Examples
+    --------
+    >>> from fitdoctor import metrics
+    >>> metrics.r2([0, 0, 8, 8], [0, 0, 8, 4])
+    0.75
+    """
     return _regression(losses.R2, y, predicted)
 
 
 def error(y: ArrayLike, predicted: ArrayLike, labels: ArrayLike | None = None) -> float:
-    """The share of wrong labels. A matrix of probabilities predicts its largest column."""
+    """The share of wrong labels.
+
+    Parameters
+    ----------
+    y : array of shape (rows,)
+        The true labels.
+    predicted : array of shape (rows,) or (rows, classes)
+        Labels, or a column of probabilities per class, of which the largest is the prediction.
+    labels : array of shape (classes,), optional
+        The class of each column. The default is the sorted labels of y.
+
+    Returns
+    -------
+    float
+        From 0 to 1. Lower is better.
+
+    Examples
+    --------
+    >>> from fitdoctor import metrics
+    >>> metrics.error(["cat", "cat", "dog", "dog"], ["cat", "dog", "dog", "dog"])
+    0.25
+    """
     y, predicted = _aligned(y, predicted, matrix=True)
     if predicted.ndim == 2:
         return _classification(losses.ERROR_RATE, y, predicted, labels)
@@ -83,15 +199,78 @@ def error(y: ArrayLike, predicted: ArrayLike, labels: ArrayLike | None = None) -
 
 
 def brier(y: ArrayLike, predicted: ArrayLike, labels: ArrayLike | None = None) -> float:
-    """Brier score, from a column of probabilities per sorted label, or from that of the greater of two labels."""
+    """Brier score: the mean squared error of the probabilities.
+
+    Parameters
+    ----------
+    y : array of shape (rows,)
+        The true labels.
+    predicted : array of shape (rows,) or (rows, classes)
+        A column of probabilities per class or, for two classes, the probability of the second.
+    labels : array of shape (classes,), optional
+        The class of each column. The default is the sorted labels of y.
+
+    Returns
+    -------
+    float
+        From 0 to 1 for two classes, and to 2 for more, as in scikit-learn. Lower is better.
+
+    Examples
+    --------
+    >>> from fitdoctor import metrics
+    >>> metrics.brier([0, 1], [0.5, 1.0])
+    0.125
+    """
     return _classification(losses.BRIER_SCORE, y, predicted, labels)
 
 
 def log_loss(y: ArrayLike, predicted: ArrayLike, labels: ArrayLike | None = None) -> float:
-    """Mean negative log probability of the true class. Takes probabilities as `brier` does."""
+    """Mean negative log probability of the true class.
+
+    Parameters
+    ----------
+    y : array of shape (rows,)
+        The true labels.
+    predicted : array of shape (rows,) or (rows, classes)
+        A column of probabilities per class or, for two classes, the probability of the second.
+    labels : array of shape (classes,), optional
+        The class of each column. The default is the sorted labels of y.
+
+    Returns
+    -------
+    float
+        In natural logarithms. Lower is better.
+
+    Examples
+    --------
+    >>> from fitdoctor import metrics
+    >>> round(metrics.log_loss([0, 1], [0.5, 0.5]), 3)
+    0.693
+    """
     return _classification(losses.MEAN_LOG_LOSS, y, predicted, labels)
 
 
 def auc(y: ArrayLike, predicted: ArrayLike, labels: ArrayLike | None = None) -> float:
-    """Area under the ROC curve; for several classes, the mean of each against the rest."""
+    """Area under the ROC curve; for several classes, the mean of each against the rest.
+
+    Parameters
+    ----------
+    y : array of shape (rows,)
+        The true labels.
+    predicted : array of shape (rows,) or (rows, classes)
+        A column of probabilities or scores per class or, for two classes, those of the second.
+    labels : array of shape (classes,), optional
+        The class of each column. The default is the sorted labels of y.
+
+    Returns
+    -------
+    float
+        From 0 to 1, where 0.5 is chance. Higher is better.
+
+    Examples
+    --------
+    >>> from fitdoctor import metrics
+    >>> metrics.auc([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+    0.75
+    """
     return _classification(losses.AUC, y, predicted, labels)

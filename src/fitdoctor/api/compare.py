@@ -11,13 +11,13 @@ import pandas as pd
 from fitdoctor.analysis.comparison import all_pairs
 from fitdoctor.analysis.scores import loss_columns, plain, statuses
 from fitdoctor.analysis.selection import best
-from fitdoctor.api.inputs import prepare, refuse_pointless_auc
+from fitdoctor.api.cross_validation import CrossValidation
+from fitdoctor.api.inputs import prepare
 from fitdoctor.errors import InputError
 from fitdoctor.losses import CLASSIFICATION, ERROR_RATE
-from fitdoctor.models.families import engine_for, gives_probabilities, task_of
-from fitdoctor.plan import make_plan
-from fitdoctor.plan.seeds import Seed, seed_of, stream
-from fitdoctor.sweep import Request, Sweep, Workers, fill
+from fitdoctor.models.families import gives_probabilities, task_of
+from fitdoctor.plan.seeds import Seed
+from fitdoctor.sweep import Sweep
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -71,37 +71,70 @@ def compare(
     random_state: Seed = 0,
     n_jobs: int | None = -1,
 ) -> Comparison:
-    """Score the named models on the same folds, and test their differences. Folds are repeated 3 times by default."""
+    """Score the named models on the same folds, and test their differences.
+
+    Parameters
+    ----------
+    models : dict of estimators
+        Two or more by name, all regressors or all classifiers.
+    X : DataFrame or array of shape (rows, columns)
+        The features.
+    y : array of shape (rows,)
+        The target: numbers, or class labels.
+    cv : int, "loo", splitter or list of (train, validation), default=5
+        A number of folds, leave-one-out, a scikit-learn splitter, or pairs of row positions.
+    metric : str, optional
+        The name of a function in `fitdoctor.metrics`. The default is "mse" for regression and "brier" for classes.
+        It is "error" if one of the classifiers gives no probabilities.
+    repeats : int, optional
+        How many times the rows are dealt into folds. The default is 3 for a number of folds on up to 20,000 rows,
+        and otherwise 1.
+    groups : str or array of shape (rows,), optional
+        Each row's group, or the column of X that holds it. No group is on both sides of a split.
+    time : str or array of shape (rows,), optional
+        Each row's time, or the column of X that holds it. Held-out rows are then later than the training rows.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the splits and the fits.
+    n_jobs : int or None, default=-1
+        How many cores to use; -1 is all of them.
+
+    Returns
+    -------
+    Comparison
+        The `winner`, or None, the `ties`, a `table` of the models, and the tests of their `pairs`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fitdoctor as fd
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(-3, 3, (100, 1))
+    >>> y = X[:, 0] ** 2 + rng.normal(size=100)
+    >>> fd.compare({"line": fd.LinearRegressor(1), "parabola": fd.LinearRegressor(2)}, X, y).winner
+    'parabola'
+    """
     if not isinstance(models, Mapping) or len(models) < 2:
         raise InputError('compare takes at least two models by name, as in {"a": model_a, "b": model_b}.')
     if len({task_of(model) for model in models.values()} - {None}) > 1:
         raise InputError("Some of the models are regressors and some are classifiers. Compare one kind.")
     if metric is None and any(task_of(m) is CLASSIFICATION and not gives_probabilities(m) for m in models.values()):
         metric = ERROR_RATE.name  # by the Brier score, a model without probabilities would lose for that alone
-    dataset, chosen_metric = prepare(max(models.values(), key=lambda m: bool(task_of(m))), X, y, metric, groups, time)
-    seed, loss, names, workers = seed_of(random_state), chosen_metric.loss, list(models), Workers(n_jobs)
+    with_task = next((model for model in models.values() if task_of(model)), next(iter(models.values())))
+    dataset, chosen_metric = prepare(with_task, X, y, metric, groups, time)
+    loss, names = chosen_metric.loss, list(models)
     if repeats is None:
         repeats = REPEATS if isinstance(cv, Integral) and dataset.structure.size <= MAX_ROWS_FOR_REPEATS else 1
-    plan = make_plan(cv, dataset.structure, dataset.target.values, stream(seed, "folds"), repeats)
-    refuse_pointless_auc(chosen_metric, plan.validation_sizes)
-    sweeps = (
-        fill(engine_for(model, [{}], dataset, seed), plan, Request((loss,)), workers, f"Fitting model {count}")
-        for count, model in enumerate(models.values(), start=1)
-    )
+    folds = CrossValidation(dataset, chosen_metric, cv, repeats, random_state, n_jobs)
+    sweeps = (folds.score(model, [{}], f"Fitting model {count}") for count, model in enumerate(models.values(), 1))
     sweep = reduce(Sweep.joined, sweeps)
-    leader, fitted = best(sweep, loss), [each for each in range(len(names)) if each not in sweep.failed]
-    pairs = all_pairs(*sweep.select(candidates=fitted).samples(loss), plan)
-    beaten = {
-        fitted[each]
-        for pair in pairs
-        if pair.measurable and leader in (fitted[pair.first], fitted[pair.second])
-        for each in (pair.first, pair.second)
-    } - {leader}
-    ties = [names[each] for each in fitted if each not in beaten]
+    leader = best(sweep, loss)
+    fitted = [each for each in range(len(names)) if each not in sweep.failed]
+    pairs = all_pairs(*sweep.select(candidates=fitted).samples(loss), folds.plan)
+    different = [{fitted[pair.first], fitted[pair.second]} for pair in pairs if pair.measurable]
+    ties = [names[each] for each in fitted if {leader, each} not in different]
     columns = loss_columns(sweep, chosen_metric, dataset.target.values)
-    table = pd.DataFrame(
-        {"name": names, **columns, "tied": [name in ties for name in names], "status": statuses(sweep)}
-    )
+    tied = [name in ties for name in names]
+    table = pd.DataFrame({"name": names, **columns, "tied": tied, "status": statuses(sweep)})
     rows = [(names[fitted[p.first]], names[fitted[p.second]], p.gap.value, p.gap.low, p.gap.high, p.p) for p in pairs]
     pair_table = pd.DataFrame(rows, columns=["first", "second", "gap", "low", "high", "p"])
     return Comparison(names[leader] if len(ties) == 1 and pairs else None, ties, table, pair_table, chosen_metric.name)

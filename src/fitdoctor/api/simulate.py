@@ -79,7 +79,39 @@ def simulate(
 ) -> Simulation:
     """Fit a regressor on `draw(0)`, `draw(1)`, ..., and compare its predictions at `points` with the truth.
 
-    `draw(i)` returns (X, y). `truth` is the noiseless function, or its values at the points.
+    Parameters
+    ----------
+    model : estimator
+        A built-in regressor, or any that follows scikit-learn's interface.
+    draw : callable
+        `draw(i)` returns the i-th training set, as (X, y).
+    truth : callable or array of shape (points,)
+        The noiseless function, or its values at the points.
+    points : DataFrame or array of shape (points, columns)
+        Where the fits are compared. It has the columns of every X.
+    repeats : int, default=25
+        How many training sets to draw; at least 2.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the fits.
+    n_jobs : int or None, default=-1
+        How many cores to use; -1 is all of them.
+
+    Returns
+    -------
+    Simulation
+        `bias2` and `variance`, averaged over the points, and every fit's `predictions`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fitdoctor as fd
+    >>> X = np.linspace(-3, 3, 30)[:, None]
+    >>> truth = X[:, 0] ** 2
+    >>> def draw(i):
+    ...     return X, truth + np.random.default_rng(i).normal(size=30)
+    >>> line = fd.simulate(fd.LinearRegressor(1), draw, truth, X)
+    >>> round(line.bias2, 1), round(line.variance, 1)
+    (8.2, 0.1)
     """
     if task_of(model) is CLASSIFICATION:
         raise InputError("simulate compares predicted numbers with a true function, so it takes a regressor.")

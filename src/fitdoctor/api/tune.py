@@ -11,18 +11,18 @@ import pandas as pd
 from fitdoctor.analysis import selection
 from fitdoctor.analysis.intervals import Estimate
 from fitdoctor.analysis.scores import held_out_variance, loss_columns, plain, statuses, validation_curve
-from fitdoctor.api.inputs import prepare, refuse_pointless_auc
+from fitdoctor.api.cross_validation import CrossValidation
+from fitdoctor.api.inputs import prepare
 from fitdoctor.errors import InputError
 from fitdoctor.losses import metric_named
 from fitdoctor.models.capacity import complexity
-from fitdoctor.models.families import Grid, engine_for, is_linear
+from fitdoctor.models.families import Grid, is_linear
 from fitdoctor.models.foreign import configured
 from fitdoctor.models.search import run_search, search_for
 from fitdoctor.models.weight_paths import weight_path
-from fitdoctor.plan import make_plan
-from fitdoctor.plan.seeds import Seed, seed_of, stream
+from fitdoctor.plan.seeds import Seed
 from fitdoctor.report.wording import settings_text
-from fitdoctor.sweep import Request, Settings, Sweep, Workers, fill
+from fitdoctor.sweep import Settings
 from fitdoctor.text import number
 
 if TYPE_CHECKING:
@@ -106,23 +106,52 @@ def tune(
 ) -> Tuning:
     """Cross-validate the model at every combination of the grid's settings.
 
-    For the built-in linear models, `degree`, `l1_ratio` and `alpha` may be "auto": the values then come from the data,
-    and are extended while the best lies on an edge. With no grid, that is done for alpha, and for the other two unless
-    the model sets them. `grid={}` scores the model as it is.
+    Parameters
+    ----------
+    model : estimator
+        A built-in model, or any that follows scikit-learn's interface. It is copied, and left unfitted.
+    X : DataFrame or array of shape (rows, columns)
+        The features.
+    y : array of shape (rows,)
+        The target: numbers, or class labels.
+    grid : dict of lists, or list of such dicts, optional
+        The values to try for each setting. `{}` scores the model as it is. For the built-in linear models, `degree`,
+        `l1_ratio` and `alpha` may be "auto": the values then come from the data, and are extended while the best lies
+        on an edge. With no grid, that is done for alpha, and for the other two unless the model sets them.
+    cv : int, "loo", splitter or list of (train, validation), default=5
+        A number of folds, leave-one-out, a scikit-learn splitter, or pairs of row positions.
+    metric : str, optional
+        The name of a function in `fitdoctor.metrics`. The default is "mse" for regression and "brier" for classes.
+    repeats : int, default=1
+        How many times the rows are dealt into folds. It goes with a number of folds.
+    groups : str or array of shape (rows,), optional
+        Each row's group, or the column of X that holds it. No group is on both sides of a split.
+    time : str or array of shape (rows,), optional
+        Each row's time, or the column of X that holds it. Held-out rows are then later than the training rows.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the splits and the fits.
+    n_jobs : int or None, default=-1
+        How many cores to use; -1 is all of them.
 
-    `cv` is a number of folds, "loo", a scikit-learn splitter, or a list of (train, validation) row positions.
-    `metric` defaults to mse for regression and to brier for classes.
+    Returns
+    -------
+    Tuning
+        The `table` of candidates, the `best` and the `simplest` settings, and an `estimate` of the best's score.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fitdoctor as fd
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(-3, 3, (100, 1))
+    >>> y = X[:, 0] ** 2 + rng.normal(size=100)
+    >>> fd.tune(fd.LinearRegressor(), X, y, {"degree": [1, 2, 8]}).simplest
+    {'degree': 2}
     """
     dataset, chosen_metric = prepare(model, X, y, metric, groups, time)
-    seed, loss = seed_of(random_state), chosen_metric.loss
-    plan = make_plan(cv, dataset.structure, dataset.target.values, stream(seed, "folds"), repeats)
-    refuse_pointless_auc(chosen_metric, plan.validation_sizes)
-    workers = Workers(n_jobs)
-
-    def fit(candidates: list[Settings]) -> Sweep:
-        return fill(engine_for(model, candidates, dataset, seed), plan, Request((loss,)), workers, "Tuning")
-
-    sweep = run_search(search_for(model, grid, dataset), fit, loss)
+    loss = chosen_metric.loss
+    folds = CrossValidation(dataset, chosen_metric, cv, repeats, random_state, n_jobs)
+    sweep = run_search(search_for(model, grid, dataset), partial(folds.score, model, label="Tuning"), loss)
     candidates = list(sweep.candidates)
     best = selection.best(sweep, loss)
     simplest = selection.simplest(sweep, loss, complexity(sweep, best, model))
@@ -134,11 +163,11 @@ def tune(
     if is_linear(model):
         table["nonzero"] = sweep.nonzero.mean(axis=0)
         on_path = [each for each in candidates if each | {"alpha": 0} == candidates[best] | {"alpha": 0}]
-        rows = plan.splits[0].train if len(plan.splits) == 1 else np.arange(dataset.structure.size)
+        rows = folds.plan.splits[0].train if len(folds.plan.splits) == 1 else np.arange(dataset.structure.size)
         alphas = [each.get("alpha", model.alpha) for each in on_path]
         fit_path = partial(weight_path, configured(model, candidates[best]), alphas, dataset, rows)
     table["status"] = statuses(sweep)
     choices = dict(candidates[best]), dict(candidates[simplest])
-    variance = held_out_variance(plan, dataset.target.values) if chosen_metric.relative else np.nan
+    variance = held_out_variance(folds.plan, dataset.target.values) if chosen_metric.relative else np.nan
     expected = selection.corrected_loss(sweep, loss).map(lambda value: chosen_metric.from_loss(value, variance))
     return Tuning(table, *choices, expected, chosen_metric.name, candidates, best, fit_path)
