@@ -25,7 +25,7 @@ import fitdoctor as fd
 from fitdoctor.analysis.intervals import estimate
 from fitdoctor.data.dataset import make_dataset
 from fitdoctor.losses import BRIER, CLASSIFICATION, REGRESSION, SQUARED_ERROR, WRONG_CLASS
-from fitdoctor.models.families import engine_for
+from fitdoctor.models.registry import engine_for
 from fitdoctor.plan import make_plan
 from fitdoctor.sweep import Request, Workers, fill
 

@@ -12,7 +12,7 @@ from fitdoctor.analysis.scores import held_out_variance
 from fitdoctor.analysis.selection import choices_without_each_fold
 from fitdoctor.data.dataset import make_dataset
 from fitdoctor.losses import REGRESSION, SQUARED_ERROR
-from fitdoctor.models.families import engine_for
+from fitdoctor.models.registry import engine_for
 from fitdoctor.plan import make_plan
 from fitdoctor.sweep import Request, Workers, fill
 

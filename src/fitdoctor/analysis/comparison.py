@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import stdtr
 
-from fitdoctor.analysis.intervals import Estimate, difference, standard_error
+from fitdoctor.analysis.intervals import Estimate, difference, shares_saved, standard_error
 from fitdoctor.plan import Plan
 
 SIGNIFICANCE = 0.05
@@ -41,7 +41,7 @@ def all_pairs(samples: np.ndarray, weights: np.ndarray, plan: Plan, with_only: i
     gaps, means = first - second, np.array([weights @ first, weights @ second])
     p = _p_values(gaps, ROUNDING * means.sum(axis=0), weights, plan)
     # A wild model's own spread hides how much worse it is. Each fold's share of its larger loss cannot be wild.
-    shares = gaps / np.maximum(np.maximum(first, second), TINY)
+    shares = shares_saved(first, second)
     far_apart = (means.max(axis=0) > FAR_APART * means.min(axis=0)) & ((weights @ shares) * (weights @ gaps) > 0)
     p = np.where(far_apart, np.minimum(p, _p_values(shares, ROUNDING, weights, plan)), p)
     rising = np.argsort(p)

@@ -138,11 +138,15 @@ def estimate(sweep: Sweep, loss: Loss, quantile: float = 0.975) -> Estimate:
     return Estimate(*(float(each[0]) for each in cv_bounds(sweep, loss, quantile)))
 
 
+def shares_saved(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Each fall in loss as a share of the larger of the two, which no wild fold can make large."""
+    return (old - new) / np.maximum(np.maximum(old, new), np.finfo(float).tiny)
+
+
 def share_saved(before: Sweep, after: Sweep, loss: Loss, quantile: float = 0.975) -> Estimate:
     """The mean share of each fold's loss that is saved. Unlike a plain difference, one wild fold cannot drown it."""
     (old, weights), (new, _) = before.samples(loss), after.samples(loss)
-    shares = (old - new) / np.maximum(np.maximum(old, new), np.finfo(float).tiny)
-    return difference(shares[:, 0], weights, before.plan, quantile)
+    return difference(shares_saved(old, new)[:, 0], weights, before.plan, quantile)
 
 
 def gain(before: Sweep, after: Sweep, loss: Loss) -> Estimate:

@@ -6,7 +6,7 @@ from typing import Any
 from fitdoctor.api.inputs import refuse_pointless_auc
 from fitdoctor.data.dataset import Dataset
 from fitdoctor.losses import Metric
-from fitdoctor.models.families import engine_for
+from fitdoctor.models.registry import engine_for
 from fitdoctor.plan import make_plan
 from fitdoctor.plan.seeds import Seed, seed_of, stream
 from fitdoctor.sweep import Request, Settings, Sweep, Workers, fill

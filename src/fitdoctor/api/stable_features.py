@@ -11,7 +11,9 @@ from fitdoctor.audit.checks import require_learnable
 from fitdoctor.data.dataset import make_dataset
 from fitdoctor.diagnosis.stability import sparsity, stability
 from fitdoctor.diagnosis.study import Study
-from fitdoctor.models import catalog
+from fitdoctor.models.linear_family import LINEAR
+from fitdoctor.models.registry import Contender
+from fitdoctor.models.search import AUTO
 from fitdoctor.plan.seeds import Seed, seed_of
 from fitdoctor.sweep import Workers
 
@@ -71,7 +73,7 @@ def stable_features(
     dataset = make_dataset(X, y, declared_task(None, task=task), groups, time)
     require_learnable(dataset.target)
     study = Study(dataset, dataset.target.task.metric(), seed_of(random_state), Workers(n_jobs), cv)
-    ridge = catalog.Contender("ridge", catalog.linear(dataset).model, {"degree": [1], "alpha": "auto"})
+    ridge = Contender("ridge", LINEAR.contender(dataset).model, {"degree": [1], "alpha": AUTO})
     price = sparsity(study, study.tune(ridge)[0])
     return StableFeatures(
         pd.DataFrame(stability(study)), pd.DataFrame(price["table"]), price["smallest"], study.loss.name

@@ -26,6 +26,7 @@ from fitdoctor.data.features import (
     to_pandas,
     with_columns,
 )
+from fitdoctor.data.sample import Sample
 from fitdoctor.data.target import Target, as_column, is_present, may_be_labels
 from fitdoctor.errors import InputError, unknown_name
 from fitdoctor.losses import CLASSIFICATION, Task
@@ -106,6 +107,11 @@ class Dataset:
     def encoder(self, rows: np.ndarray | None = None) -> Encoder:
         """Learned on these rows, or on all."""
         return Encoder.learn(self.features, np.arange(self.structure.size) if rows is None else rows, self.target)
+
+    def sample(self, rows: np.ndarray, for_new_rows: bool = False) -> Sample:
+        """These rows, ready to be fitted. `for_new_rows` also prepares the encoder for another table's gaps."""
+        encoder = Encoder.learn(self.features, rows, self.target, for_new_rows)
+        return Sample(encoder.encode(self.features, rows), self.target.take(rows), encoder)
 
     def with_classes_in_order_of_appearance(self) -> "Dataset":
         """So that how the labels are spelled, and so sorted, changes no result."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from fitdoctor.analysis.intervals import share_saved
+from fitdoctor.analysis.intervals import share_saved, shares_saved
 from fitdoctor.analysis.verdict import GOOD_SHARE_OF_LOSS
 from fitdoctor.audit.findings import Finding
 from fitdoctor.audit.odd_values import far_beyond
@@ -60,7 +60,7 @@ def _drift(examination: Examination) -> list[Finding]:
         shuffled = Probe(study, study.refit(subject, k_fold(structure, FOLDS, stream(study.seed, "folds"))))
     same_rows = np.array([shuffled.row_losses[split.validation].mean() for split in forward.plan.splits])
     ahead = forward.validation[study.loss][:, 0, 0]
-    shares = (ahead - same_rows) / np.maximum(np.maximum(ahead, same_rows), np.finfo(float).tiny)
+    shares = shares_saved(ahead, same_rows)
     margin = stdtrit(len(shares) - 1, DRIFT_CONFIDENCE) * shares.std(ddof=1) / np.sqrt(len(shares))
     measured = (
         f"Predicting later {name!r} from earlier, the {headline_name(study)} is {headline(Probe(study, forward))}, "
@@ -116,15 +116,11 @@ def _carriers(examination: Examination, explained: list[Finding]) -> list[Findin
         return []
     rows = np.sort(stream(study.seed, "probe").permutation(dataset.structure.size)[:RANKED_ROWS])
     ordered = dataset.in_own_order
-    encoder, features = ordered.encoder(rows), ordered.features
-    arrays = encoder.encode(features, rows), dataset.target.values[rows], dataset.target.class_count
-    ranked = [
-        ordered.names[at] for at in importance.ranking(None, *arrays, encoder.sources(features), len(ordered.names))
-    ]
+    ranked = [ordered.names[at] for at in importance.ranking(ordered, rows)]
     if any(each.leads and ranked[0] in each.columns for each in explained):
         return []
     reached = Probe(study, examination.best[shown])
-    simplest = next(each for each in examination.panel if not each.members)
+    simplest = examination.panel[0]
     for count in range(1, min(MAX_CARRIERS, len(ranked) - 1) + 1):
         other = study.on(dataset.without(ranked[:count]))
         refitted = Probe(other, other.refit(simplest, other.plan.first_repeat()))
@@ -157,9 +153,9 @@ def _ranks_soundly(examination: Examination) -> bool:
 
 def _of_the_model(examination: Examination) -> list[Finding]:
     study, subject = examination.study, examination.subject
-    family = None if subject.contender.built_in else study.family(subject.contender, [subject.settings])
+    engine = None if subject.contender.ours else study.engine(subject.contender, [subject.settings])
     findings = []
-    if family and study.dataset.features.needs_encoding and getattr(family, "encoded", True):
+    if engine and study.dataset.features.needs_encoding and getattr(engine, "encoded", True):
         message = "The model takes only numbers, so categories and missing cells were encoded for it in each fold."
         findings.append(Finding("encoded", [], message))
     if study.dataset.target.classes is not None and not gives_probabilities(subject.model):
@@ -168,7 +164,7 @@ def _of_the_model(examination: Examination) -> list[Finding]:
             "so whether it fits well goes by its error rate."
         )
         findings.append(Finding("no_probabilities", [], message))
-    if not subject.contender.built_in and shifts_probabilities(subject.model) and _ranks_soundly(examination):
+    if not subject.contender.ours and shifts_probabilities(subject.model) and _ranks_soundly(examination):
         message = "The model weighs its classes, which shifts its probabilities on purpose and raises its Brier score."
         findings.append(Finding("shifted_probabilities", [], message))
     if subject.chosen.cautions:

@@ -11,7 +11,7 @@ import numpy as np
 from fitdoctor.audit.findings import Finding
 from fitdoctor.data.dataset import Dataset
 from fitdoctor.errors import InputError
-from fitdoctor.models.families import engine_for
+from fitdoctor.models.registry import engine_for
 from fitdoctor.plan import Plan, Split
 from fitdoctor.sweep import Request, Workers, fill
 

@@ -10,13 +10,13 @@ from sklearn.pipeline import Pipeline
 
 from fitdoctor.analysis.floor import mix, stack, within_range
 from fitdoctor.analysis.intervals import difference, estimate, share_saved
-from fitdoctor.analysis.tuned import Tuned
+from fitdoctor.analysis.tuned import Tuned, singles
 from fitdoctor.analysis.variance import Response
 from fitdoctor.analysis.verdict import MIN_SIGNAL, Decomposition, Evidence, by_error_rate, decompose, verdict
 from fitdoctor.diagnosis.study import Study
 from fitdoctor.losses import MISRANKED, WRONG_CLASS, Loss
-from fitdoctor.models.catalog import Contender
 from fitdoctor.models.families import gives_probabilities
+from fitdoctor.models.registry import Contender
 from fitdoctor.sweep import Sweep, of_predictions
 
 ONE_SIDED = 0.95
@@ -54,7 +54,7 @@ class Tried:
 
 def own_contender(model: Any) -> Contender:
     name = f"{type(model.steps[-1][1]).__name__} pipeline" if isinstance(model, Pipeline) else type(model).__name__
-    return Contender(name, model, {}, built_in=False)
+    return Contender(name, model, {}, ours=False)
 
 
 def _stack_on_halves(study: Study, members: Sequence[Tuned], weights: np.ndarray) -> Sweep | None:
@@ -96,7 +96,7 @@ def examine(
 ) -> Examination:
     tried = tried or Tried()
     loss, target, plan = study.loss, study.dataset.target, study.plan
-    members = [each for each in dict.fromkeys([*panel, subject]) if not each.members]
+    members = singles([*dict.fromkeys([*panel, subject])])
     stacked, weights = stack(target, [*(within_range(target, each.honest) for each in members), study.constant])
 
     def best_in(loss: Loss) -> Sweep:

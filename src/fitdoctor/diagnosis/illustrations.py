@@ -1,20 +1,21 @@
 """Data for the report's pictures of the model, of a size that does not grow with the rows."""
 
-import warnings
-from contextlib import suppress
 from math import comb
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fitdoctor.data.dataset import Dataset
 from fitdoctor.data.features import take, to_pandas
 from fitdoctor.diagnosis.examination import Examination
 from fitdoctor.diagnosis.study import Study
-from fitdoctor.models.families import is_linear
-from fitdoctor.models.foreign import configured, fit_to_target
+from fitdoctor.models.linear_family import LINEAR
+from fitdoctor.models.registry import engine_for
 from fitdoctor.models.weight_paths import weight_path
+from fitdoctor.plan import Plan, Split
 from fitdoctor.plan.seeds import stream
+from fitdoctor.sweep import Request, fill
 
 CELLS, CURVE_POINTS, SURFACE_POINTS, CLASS_CELLS = 24, 80, 48, 16
 BINS, MIN_ROWS_PER_BIN = 10, 10
@@ -77,7 +78,7 @@ def _held_out(examination: Examination) -> dict[str, Any]:
 def _weights(examination: Examination) -> dict[str, Any]:
     """Of the diagnosed model if it is linear, or else of the best linear one."""
     study, subject, dataset = examination.study, examination.subject, examination.study.dataset
-    linear = [each for each in (subject, *examination.panel) if is_linear(each.contender.model)]
+    linear = [each for each in (subject, *examination.panel) if each.family is LINEAR]
     if not linear:
         return {}
     tuned = min(linear, key=lambda each: (each is not subject, each.cv(study.loss)))
@@ -91,7 +92,11 @@ def _weights(examination: Examination) -> dict[str, Any]:
     weakest, strongest = chosen / 10, max(tried) if max(tried) > chosen else 100 * chosen
     path_alphas = np.geomspace(weakest, strongest, PATH_ALPHAS) if chosen > 0 else np.empty(0)
     rows = _sample(study, max(PATH_CELLS // size, 200))
-    path = weight_path(model, [chosen, *path_alphas], dataset, rows)
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            path = weight_path(model, [chosen, *path_alphas], dataset, rows)
+    except OverflowError:  # a high degree of huge values
+        return {}
     towards = None
     if classes is not None and len(classes) == 2:
         towards, path = str(classes[_positive(classes)]), path if _positive(classes) else -path
@@ -114,23 +119,21 @@ def _weights(examination: Examination) -> dict[str, Any]:
     return {"weights": weights}
 
 
-def _fitted_at(examination: Examination, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """What a fit on the rows predicts at the points: values, or a probability per class."""
-    dataset = examination.study.dataset
-    classes = dataset.target.classes
-
-    def inputs(values: np.ndarray) -> Any:
-        if isinstance(dataset.table, np.ndarray):
-            return values
-        return pd.DataFrame(values, columns=to_pandas(take(dataset.table, rows[:1])).columns)
-
-    model = configured(examination.subject.model, {}, examination.study.seed)
-    model = fit_to_target(model, inputs(dataset.features.values[rows]), dataset.target, rows, dataset.structure.groups)
-    if classes is None:
-        return np.asarray(model.predict(inputs(points)), dtype=float).reshape(len(points))
-    if hasattr(model, "predict_proba"):
-        return model.predict_proba(inputs(points)) @ (np.asarray(model.classes_)[:, None] == classes)
-    return (np.asarray(model.predict(inputs(points)))[:, None] == classes).astype(float)
+def _fitted_at(examination: Examination, training_sets: list[np.ndarray], points: np.ndarray) -> list[np.ndarray]:
+    """What a fit on each set of rows predicts at the points. Nothing, if the model fails on any."""
+    study, dataset = examination.study, examination.study.dataset
+    rows = np.unique(np.concatenate(training_sets))
+    # The points join the table as rows that are held out, with a target that nothing reads.
+    joined = dataset.take(np.append(rows, np.full(len(points), rows[0])))
+    table: Any = np.vstack([dataset.features.values[rows], points])
+    if not isinstance(dataset.table, np.ndarray):
+        table = pd.DataFrame(table, columns=to_pandas(take(dataset.table, rows[:1])).columns)
+    joined = Dataset(table, dataset.names, joined.target, joined.structure)
+    held_out = len(rows) + np.arange(len(points))
+    plan = Plan(joined.structure, [Split(held_out, np.searchsorted(rows, each)) for each in training_sets])
+    engine = engine_for(examination.subject.model, [{}], joined, study.seed)
+    sweep = fill(engine, plan, Request((study.loss,), True, training_rows=0), study.workers, "Drawing the model")
+    return [] if sweep.failed else [each[:, 0] for each in sweep.predictions]
 
 
 def _shape(examination: Examination) -> dict[str, Any]:
@@ -146,6 +149,8 @@ def _shape(examination: Examination) -> dict[str, Any]:
         return {}
     rows = _sample(study, FITTED_ROWS)
     rows = rows[np.isfinite(features.values[rows]).all(axis=1)]
+    if not len(rows):
+        return {}
     x, y = features.values[rows], dataset.target.values[rows]
     spans = [_span(column) for column in x.T]
     about = {
@@ -155,7 +160,9 @@ def _shape(examination: Examination) -> dict[str, Any]:
     }
     if len(spans) == 2:
         grid = np.meshgrid(*(np.linspace(*span, SURFACE_POINTS) for span in spans))
-        fitted = _fitted_at(examination, rows, np.column_stack([each.ravel() for each in grid]))
+        if not (fits := _fitted_at(examination, [rows], np.column_stack([each.ravel() for each in grid]))):
+            return {}
+        (fitted,) = fits
         surface = about | {"x": spans[0], "y": spans[1]}
         if classes is None:
             return {"surface": surface | {"values": fitted.reshape(grid[0].shape)}}
@@ -163,18 +170,13 @@ def _shape(examination: Examination) -> dict[str, Any]:
         by_class = fitted.T.reshape(-1, *grid[0].shape).round(2)
         return {"regions": surface | {"probabilities": by_class, "counts": counts}}
     along, rng = np.linspace(*np.clip(spans[0], x.min(), x.max()), CURVE_POINTS), stream(study.seed, "resampled fits")  # type: ignore[call-overload]
-    resampled: list[np.ndarray] = []
-    curve = about | {"x": along, "fit": _fitted_at(examination, rows, along[:, None]), "resampled": resampled}
-    for _ in range(RESAMPLES):
-        with suppress(Exception):  # a resample may lack a class that the model needs
-            resampled.append(_fitted_at(examination, rng.choice(rows, len(rows)), along[:, None]))
+    if not (fits := _fitted_at(examination, [rows], along[:, None])):
+        return {}
+    resampled = _fitted_at(examination, [rng.choice(rows, len(rows)) for _ in range(RESAMPLES)], along[:, None])
+    curve = about | {"x": along, "fit": fits[0], "resampled": resampled}
     return {"curve": curve | {"density": _density(x[:, 0], y, spans[0], _span(y)) if classes is None else None}}
 
 
 def illustrations(examination: Examination) -> dict[str, Any]:
-    """Each picture that applies and can be made. The user's model may fail in any way, and only loses a picture."""
-    found: dict[str, Any] = {}
-    for make in (_held_out, _weights, _shape):
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            found |= make(examination)
-    return found
+    """Each picture that applies."""
+    return _held_out(examination) | _weights(examination) | _shape(examination)

@@ -9,18 +9,17 @@ import numpy as np
 from fitdoctor.analysis.choice import NEGLIGIBLE
 from fitdoctor.analysis.intervals import Estimate, gain
 from fitdoctor.analysis.selection import best
-from fitdoctor.analysis.tuned import Tuned
+from fitdoctor.analysis.tuned import Tuned, singles
 from fitdoctor.data.dataset import Dataset
 from fitdoctor.diagnosis.examination import Examination
 from fitdoctor.diagnosis.study import Study
 from fitdoctor.errors import InputError
 from fitdoctor.losses import WRONG_CLASS
-from fitdoctor.models import remedies, spec
-from fitdoctor.models.catalog import Contender
+from fitdoctor.models import remedies
 from fitdoctor.models.families import gives_probabilities
 from fitdoctor.models.foreign import ForeignEngine, configured
 from fitdoctor.models.parts import estimators_in, has_learned
-from fitdoctor.models.predictors import is_built_in
+from fitdoctor.models.registry import Contender, family_of
 from fitdoctor.models.remedies import Remedy
 from fitdoctor.models.searched import has_unknown_search
 from fitdoctor.models.selectors import refers_to_columns
@@ -42,7 +41,9 @@ class Step:
     sweep: Sweep | None = None
 
 
-def _judged(examination: Examination, action: str, params: Settings, tried: Sweep, model: Any, code: str) -> Step:
+def _judged(
+    examination: Examination, action: str, params: Settings, tried: Sweep, model: Any, code: str, spec: str | None
+) -> Step:
     study, folds = examination.study, range(len(tried.plan.splits))
     own = {loss: examination.subject.corrected(loss).select(folds) for loss in (study.loss, study.metric.loss)}
     found = gain(own[study.loss], tried, study.loss)
@@ -56,18 +57,17 @@ def _judged(examination: Examination, action: str, params: Settings, tried: Swee
         and not gives_probabilities(examination.subject.model)
     ):
         helps = False  # it classifies as well as any, so a lower Brier score comes only from giving probabilities
-    text = "blend" if action == "average" else spec.as_spec(model)
-    return Step(action, params, found, bool(helps), model, code, text and f"--model {text}", tried)
+    return Step(action, params, found, bool(helps), model, code, spec and f"--model {spec}", tried)
 
 
 def _built_in_code(tuned: Tuned) -> str:
-    imports = f"from sklearn.ensemble import {type(tuned.model).__name__}\n" if tuned.members else ""
-    return f"import fitdoctor as fd\n{imports}model = {spec.as_code(tuned.model)}"
+    imports, expression = tuned.family.code(tuned.model)
+    return f"{imports}\nmodel = {expression}"
 
 
 def _starting_code(subject: Tuned) -> str:
     """What makes `model` the diagnosed model, ready to be changed."""
-    if subject.contender.built_in:
+    if subject.contender.ours:
         return _built_in_code(subject)
     fitted = any(map(has_learned, estimators_in(subject.contender.model)))
     return "from sklearn.base import clone\nmodel = clone(model)" if fitted else ""
@@ -88,7 +88,7 @@ def _needs_table_model(study: Study, model: Any) -> bool:
     """Whether the model was given the table encoded, or numbers that differ from the user's own."""
     dataset = study.dataset
     changed = bool(_preparation(dataset) or dataset.converted.keys() & ({*dataset.names} - dataset.raw))
-    if is_built_in(model):
+    if family_of(model).built_in:
         return changed or not dataset.is_plain_numbers
     if changed and dataset.is_plain_numbers and not dataset.raw and not refers_to_columns(model, dataset.names):
         return True
@@ -108,7 +108,7 @@ def _whole_code(study: Study, model: Any, pieces: list[str]) -> str:
 def _tried(examination: Examination, remedy: Remedy, name: str) -> tuple[Settings, Sweep]:
     """Screen the candidates on a few folds, and take a promising one to all of them."""
     study, subject = examination.study, examination.subject
-    contender = Contender(name, remedy.model, {}, subject.contender.built_in)
+    contender = Contender(name, remedy.model, {}, subject.contender.ours)
     screened = study.fit(contender, remedy.candidates, study.folds_for_parts)
     leader = best(screened, study.loss)
     settings, tried = remedy.candidates[leader], screened.select(candidates=[leader])
@@ -135,17 +135,17 @@ def _try(examination: Examination, remedy: Remedy) -> Step | None:
     model = configured(remedy.model, settings)
     assigning = remedies.setting_code({setting: repr(value) for setting, value in settings.items()})
     code = _whole_code(study, model, [_starting_code(subject), remedy.setup, assigning])
-    return _judged(examination, remedy.action, remedy.changed | settings, tried, model, code)
+    return _judged(
+        examination, remedy.action, remedy.changed | settings, tried, model, code, family_of(model).spec(model)
+    )
 
 
 def _switch(examination: Examination, other: Tuned) -> Step:
-    study, action = examination.study, "average" if other.members else "other_family"
-    params = {"model": other.name} | other.settings | {member.name: weight for member, weight in other.members}
+    study = examination.study
     code = _whole_code(study, other.model, [_built_in_code(other)])
-    # Against a model that was chosen, another is just as open to the luck of being picked. A blend is not: its
-    # weights come from other folds.
-    tried = replace(other, picked=None if other.members else examination.subject.picked).corrected(study.loss)
-    return _judged(examination, action, params, tried, other.model, code)
+    # Against a model that was chosen, another is just as open to the luck of being picked.
+    tried = other.as_picked(examination.subject.picked).corrected(study.loss)
+    return _judged(examination, *other.switch, tried, other.model, code, other.flags)
 
 
 def _remedies(examination: Examination) -> Iterator[Remedy]:
@@ -154,7 +154,7 @@ def _remedies(examination: Examination) -> Iterator[Remedy]:
         return
     yield from remedies.setting_remedies(model, dataset)
     yield from remedies.structural_remedies(model, dataset)
-    if not examination.subject.members:
+    if singles([examination.subject]):
         yield from remedies.target_remedies(model, dataset)
 
 
@@ -163,13 +163,12 @@ def next_steps(examination: Examination) -> list[Step]:
     subject, loss = examination.subject, examination.study.loss
     steps = [step for remedy in _remedies(examination) if (step := _try(examination, remedy))]
     others = [each for each in examination.panel if each.chosen is not subject.chosen]
-    singles = [each for each in others if not each.members]
-    if singles:
-        steps.append(_switch(examination, min(singles, key=lambda each: each.cv(loss))))
-    for blend in (each for each in others if each.members):
+    if alone := singles(others):
+        steps.append(_switch(examination, min(alone, key=lambda each: each.cv(loss))))
+    for blend in others[len(alone) :]:
         step = _switch(examination, blend)
         # A blend is more to maintain, so it is offered only where it adds to the best single model.
-        adds = blend.cv(loss) < (1 - MIN_GAIN) * min(each.cv(loss) for each in (subject, *singles))
+        adds = blend.cv(loss) < (1 - MIN_GAIN) * min(each.cv(loss) for each in (subject, *alone))
         if adds or not step.helps:
             steps.append(replace(step, helps=step.helps and adds))
     return sorted(steps, key=lambda step: -np.nan_to_num(step.gain.value, nan=-np.inf))

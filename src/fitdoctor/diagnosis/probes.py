@@ -11,7 +11,8 @@ from fitdoctor.diagnosis.effort import Effort
 from fitdoctor.diagnosis.study import Study
 from fitdoctor.errors import InputError
 from fitdoctor.losses import CLASSIFICATION, REGRESSION
-from fitdoctor.models import catalog
+from fitdoctor.models.boosting import BOOSTING
+from fitdoctor.models.linear_family import LINEAR
 from fitdoctor.plan.seeds import stream
 from fitdoctor.sweep import Sweep, Workers
 
@@ -58,7 +59,7 @@ def quick_probe(study: Study) -> Probe:
     """The best of a few boosted trees and ridge regressions."""
     plan, probes = study.plan.first_repeat(), []
     lines = [{"alpha": alpha} for alpha in ALPHAS[study.task]]
-    for contender, candidates in ((catalog.boosting(study.dataset), TREES), (catalog.linear(study.dataset), lines)):
+    for contender, candidates in ((BOOSTING.contender(study.dataset), TREES), (LINEAR.contender(study.dataset), lines)):
         sweep = study.fit(contender, candidates, plan)
         probes += [Probe(study, sweep.select(None, [at])) for at in range(len(candidates)) if at not in sweep.failed]
     if not probes:

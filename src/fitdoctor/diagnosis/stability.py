@@ -10,7 +10,6 @@ from fitdoctor.analysis.scores import plain
 from fitdoctor.analysis.tuned import Tuned
 from fitdoctor.diagnosis.study import Study
 from fitdoctor.models import importance
-from fitdoctor.models.predictors import learn
 from fitdoctor.plan import Split
 from fitdoctor.plan.dealing import deal
 from fitdoctor.plan.seeds import stream
@@ -28,21 +27,18 @@ def stability(study: Study) -> list[dict[str, Any]]:
     dataset, rng, count = study.dataset, stream(study.seed, "stability"), len(study.dataset.names)
     most = max(min(SAMPLE_ROWS, SAMPLE_CELLS // dataset.encoded_width), MIN_SAMPLE_ROWS)
     rows = np.sort(rng.permutation(dataset.structure.size)[:most])
-    encoder, y, classes = dataset.encoder(rows), dataset.target.values[rows], dataset.target.class_count
-    encoded, plain_sources = encoder.encode(dataset.features, rows), encoder.sources(dataset.features)
-    x, sources = importance.with_curves(encoded, plain_sources)
-    noise = importance.noise_levels(x, y, classes)
+    encoded = dataset.sample(rows)
+    x, sources = importance.with_curves(encoded.x, encoded.encoder.sources(dataset.features))
+    sample = encoded.with_inputs(x)
+    noise = importance.noise_levels(sample)
 
     def pair(first: np.ndarray) -> list[np.ndarray]:
-        return [
-            np.bincount(sources, importance.picks(x[half], y[half], classes, noise), count) > 0
-            for half in (first, ~first)
-        ]
+        return [np.bincount(sources, importance.picks(sample.take(half), noise), count) > 0 for half in (first, ~first)]
 
     jobs = [partial(pair, deal(dataset.structure.take(rows), [1, 1], rng) == 0) for _ in range(PAIRS)]
     picked = np.vstack(list(study.workers.run(jobs, "Resampling columns", releases_gil=True, local=True)))
     numeric, cluster = dataset.features.numeric, count + np.arange(count)
-    cluster[numeric] = importance.clusters(encoded[:, : len(numeric)])
+    cluster[numeric] = importance.clusters(encoded.x[:, : len(numeric)])
     table = []
     for column, name in enumerate(dataset.names):
         mates = np.flatnonzero(cluster == cluster[column])
@@ -55,28 +51,24 @@ def stability(study: Study) -> list[dict[str, Any]]:
 
 def sparsity(study: Study, tuned: Tuned) -> dict[str, Any]:
     """The model's loss on its best 1, 2, ... columns, ranked anew in each fold; and the fewest that lose nothing."""
-    dataset, model, classes, plan = study.dataset, tuned.model, study.dataset.target.class_count, study.folds_for_parts
+    dataset, model, plan = study.dataset, tuned.model, study.folds_for_parts
     features, y, total = dataset.features, dataset.target.values, len(dataset.names)
     each = EVERY_COUNT_UP_TO if "degree" in tuned.settings else 1
     counts = sorted({*range(1, each + 1), *np.geomspace(1, total, 4 if each == 1 else 12).round().astype(int).tolist()})
     counts = [count for count in counts if count < total]
 
     def ranked(rows: np.ndarray) -> np.ndarray:
-        rows = rows[:: 1 + len(rows) // SAMPLE_ROWS]
-        encoder = dataset.encoder(rows)
-        return importance.ranking(
-            model, encoder.encode(features, rows), y[rows], classes, encoder.sources(features), total
-        )
+        return importance.ranking(dataset, rows[:: 1 + len(rows) // SAMPLE_ROWS], model)
 
     def fold(split: Split) -> list[np.ndarray]:
-        encoder, order = dataset.encoder(train := split.train), ranked(split.train)
-        fitting, held_out = encoder.encode(features, train), encoder.encode(features, split.validation)
-        subsets = [np.isin(encoder.sources(features), order[:count]) for count in counts]
-        subsets = [kept if kept.any() else np.arange(len(kept)) == 0 for kept in subsets]
-        return [
-            learn(model, fitting[:, kept], y[train], classes, study.seed)(held_out[:, kept])[:, None]
-            for kept in subsets
-        ]
+        sample, order, outputs = dataset.sample(split.train), ranked(split.train), []
+        held_out, sources = sample.encoder.encode(features, split.validation), sample.encoder.sources(features)
+        for count in counts:
+            kept = np.isin(sources, order[:count])
+            kept[0] |= not kept.any()  # a model needs some column
+            predict = tuned.family.learn(model, sample.with_inputs(sample.x[:, kept]), study.seed)
+            outputs.append(predict(held_out[:, kept])[:, None])
+        return outputs
 
     jobs = [partial(fold, split) for split in plan.splits]
     by_fold = list(study.workers.run(jobs, "Trying fewer columns", releases_gil=True, local=True))

@@ -7,17 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fitdoctor.analysis import selection
-from fitdoctor.analysis.choice import good_enough
-from fitdoctor.analysis.floor import mix
+from fitdoctor.analysis.choice import choose_settings
 from fitdoctor.analysis.tuned import Tuned
 from fitdoctor.analysis.variance import Response
 from fitdoctor.data.dataset import Dataset
 from fitdoctor.diagnosis.effort import Budget, Effort
 from fitdoctor.errors import InputError
 from fitdoctor.losses import Metric
-from fitdoctor.models.catalog import Contender, penalty_name
-from fitdoctor.models.families import engine_for
+from fitdoctor.models.registry import Contender, engine_for
 from fitdoctor.models.search import run_search
 from fitdoctor.plan import Plan, disjoint_parts, make_plan
 from fitdoctor.plan.seeds import stream
@@ -67,7 +64,7 @@ class Study:
         self.task, self.loss = dataset.target.task, dataset.target.task.loss
         self.losses = tuple(dict.fromkeys([self.loss, metric.loss, self.task.headline.loss]))
         self.dropped_early: list[str] = []
-        self._parts: dict[tuple[Sweep, int], Sweep | None] = {}
+        self._parts: dict[tuple[Sweep, int], Sweep] = {}
 
     def on(self, dataset: Dataset) -> "Study":
         """The same study of another version of the table. The same rows get the same folds."""
@@ -77,24 +74,30 @@ class Study:
             other.plan = self.plan
         return other
 
-    def family(self, contender: Contender, candidates: Sequence[Settings]) -> Engine:
-        dataset = self.dataset.in_own_order if contender.built_in else self.dataset
+    def engine(self, contender: Contender, candidates: Sequence[Settings]) -> Engine:
+        dataset = self.dataset.in_own_order if contender.ours else self.dataset
         return engine_for(contender.model, candidates, dataset, self.seed)
 
     def fit(self, contender: Contender, candidates: Sequence[Settings], plan: Plan, keep: bool = True) -> Sweep:
         request = Request(self.losses, keep, TRAINING_ROWS)
-        return fill(self.family(contender, candidates), plan, request, self.workers, f"Fitting {contender.name}")
+        return fill(self.engine(contender, candidates), plan, request, self.workers, f"Fitting {contender.name}")
 
-    def tune(self, contender: Contender) -> list[Tuned]:
-        """The contender at its best; or, where the search mixes penalties, each kind of penalty at its best."""
+    def _search(self, contender: Contender) -> Sweep:
         search = contender.search(self.dataset)
         keep = len(search.first()) <= MAX_KEPT_CANDIDATES
-        sweep = run_search(search, lambda each: self.fit(contender, each, self.plan, keep), self.metric.loss)
-        if contender.name != "linear" or "l1_ratio" not in contender.grid:
-            return [self._choose(contender, sweep)]
-        ratios = np.array([settings["l1_ratio"] for settings in sweep.candidates])
-        kinds = {penalty_name(ratio): np.flatnonzero(ratios == ratio).tolist() for ratio in np.unique(ratios)}
-        return [self._choose(replace(contender, name=name), sweep.select(None, each)) for name, each in kinds.items()]
+        return run_search(search, lambda each: self.fit(contender, each, self.plan, keep), self.metric.loss)
+
+    def tune(self, contender: Contender) -> list[Tuned]:  # TEMPORARY list
+        """The contender at its best."""
+        return [self._choose(contender, self._search(contender))]
+
+    def tune_variants(self, contender: Contender) -> list[Tuned]:
+        """Each model that one search of a family stands for, at its best."""
+        sweep = self._search(contender)
+        variants = contender.family.variants(contender, sweep.candidates)
+        return [
+            self._choose(replace(contender, name=name), sweep.select(None, each)) for name, each in variants.items()
+        ]
 
     def race(self, contender: Contender, leader: Tuned) -> list[Tuned]:
         """As `tune` on a fixed grid, but candidates far behind the leader after two folds go no further."""
@@ -112,15 +115,8 @@ class Study:
         return [self._choose(contender, opening.select(candidates=hopeful).continued(rest))]
 
     def _choose(self, contender: Contender, sweep: Sweep) -> Tuned:
-        """The best candidate of the lowest degree that is good enough."""
         loss = self.metric.loss
-        selection.best(sweep, loss)  # refuses a contender that failed throughout
-        degrees = np.array([settings.get("degree", 0) for settings in sweep.candidates])
-        enough = good_enough(*sweep.samples(loss), self.plan, self.constant.cv(loss)[0])
-        allowed = np.flatnonzero(degrees <= degrees[enough].min())
-        rivals = sweep.select(candidates=allowed.tolist())
-        choice = int(allowed[selection.best(rivals, loss)])
-        choices = allowed[selection.choices_without_each_fold(rivals, loss)].tolist()
+        choice, choices = choose_settings(sweep, loss, self.constant.cv(loss)[0])
         shortlist = list(dict.fromkeys([choice, *choices]))
         if sweep.outputs is not None:
             refitted = sweep.select(candidates=shortlist)
@@ -131,17 +127,11 @@ class Study:
 
     def allows(self, stage: str, tuned: Tuned, fits: int) -> bool:
         """Whether the time budget has room for a stage that fits this model so many times."""
-        return self.budget.allows(stage, 0 if tuned.contender.built_in else fits * self.effort.fit_seconds)
+        return self.budget.allows(stage, 0 if tuned.contender.ours else fits * self.effort.fit_seconds)
 
     def refit(self, tuned: Tuned, plan: Plan) -> Sweep:
         """The choice on other training sets."""
-        if not tuned.members:
-            return self.fit(tuned.contender, [tuned.settings], plan)
-        sweeps = [self.refit(member, plan) for member, _ in tuned.members]
-        return next((each for each in sweeps if each.failed), None) or self._mixed(tuned, sweeps)
-
-    def _mixed(self, blend: Tuned, sweeps: Sequence[Sweep]) -> Sweep:
-        return mix(self.dataset.target, sweeps, np.array([weight for _, weight in blend.members]))
+        return tuned.refitted(lambda each: self.fit(each.contender, [each.settings], plan), self.dataset.target)
 
     @cached_property
     def folds_for_parts(self) -> Plan:
@@ -157,14 +147,17 @@ class Study:
 
     def parts(self, tuned: Tuned, count: int) -> Sweep | None:
         """The choice refitted on disjoint halves or quarters of each fold. None if they are too small for it."""
-        if tuned.members:
-            sweeps = [each for member, _ in tuned.members if (each := self.parts(member, count))]
-            return self._mixed(tuned, sweeps) if len(sweeps) == len(tuned.members) else None
-        if (tuned.chosen, count) not in self._parts:
-            plan = self._part_plans[count] if self.effort.part_folds != 0 or tuned.contender.built_in else None
-            sweep = None if plan is None else self.refit(tuned, plan)
-            self._parts[tuned.chosen, count] = None if sweep is None or sweep.failed else sweep
-        return self._parts[tuned.chosen, count]
+        plan = self._part_plans[count] if self.effort.part_folds != 0 or tuned.contender.ours else None
+        if plan is None:
+            return None
+
+        def fitted(single: Tuned) -> Sweep:
+            if (single.chosen, count) not in self._parts:
+                self._parts[single.chosen, count] = self.refit(single, plan)
+            return self._parts[single.chosen, count]
+
+        sweep = tuned.refitted(fitted, self.dataset.target)
+        return None if sweep.failed else sweep
 
     def response(self, tuned: Tuned) -> Response:
         return Response.of(tuned.chosen, self.parts(tuned, 2), self.parts(tuned, 4), self.loss)

@@ -1,1 +1,4 @@
-"""The built-in estimators, and the families that fill sweeps with them."""
+"""The built-in families, and what it takes to fit any other estimator."""
+
+# Each registers its families.
+from fitdoctor.models import blend, boosting, linear_family, log_linear, network, smooth  # noqa: F401

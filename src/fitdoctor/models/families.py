@@ -1,31 +1,16 @@
-"""Choosing the engine for a model."""
+"""What any estimator declares of itself."""
 
-import inspect
-from collections.abc import Mapping, Sequence
-from difflib import get_close_matches
-from itertools import product
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.calibration import CalibratedClassifierCV
 
-from fitdoctor.data.dataset import Dataset
-from fitdoctor.errors import InputError, unknown_name
+from fitdoctor.errors import InputError
 from fitdoctor.losses import CLASSIFICATION, REGRESSION, Task
-from fitdoctor.models.boosting import BoostingEngine, BoostingModel
-from fitdoctor.models.foreign import ForeignEngine
-from fitdoctor.models.known_settings import CLASS_WEIGHTS, SETTINGS, accepted_names
-from fitdoctor.models.linear import LinearClassifier, LinearRegressor
-from fitdoctor.models.linear_engine import LinearEngine
-from fitdoctor.models.native import NativeEngine, NativeModel
+from fitdoctor.models.known_settings import CLASS_WEIGHTS
 from fitdoctor.models.parts import named_parts, refuse_fitted_parts
 from fitdoctor.models.searched import searched_settings
-from fitdoctor.sweep import Engine, Settings
-
-Grid = Mapping[str, Any] | Sequence[Mapping[str, Any]]
-# An unknown name at least this similar to a known one is taken for a slip.
-MISSPELT = 0.85
+from fitdoctor.sweep import Settings
 
 
 def task_of(model: Any) -> Task | None:
@@ -53,44 +38,6 @@ def task_of(model: Any) -> Task | None:
         regresses = getattr(model, "_estimator_type", None) == "regressor"  # as CatBoost 1.2.8 declares it
         return CLASSIFICATION if hasattr(model, "predict_proba") else REGRESSION if regresses else None
     return CLASSIFICATION if is_classifier(model) else REGRESSION if is_regressor(model) else None
-
-
-def _check_name(model: Any, path: str) -> None:
-    """Refuses a setting that the model lacks, or that it holds under another name which would override this one."""
-    parts = named_parts(model)
-    prefix, separator, name = path.rpartition("__")
-    part = parts.get(prefix + separator)
-    for setting in SETTINGS:
-        if name in setting.names and part is not None and setting.applies_to(part):
-            winner = setting.name_in(part.get_params(deep=False) | {name: True})
-            if winner != name:
-                raise InputError(f"The model's {winner} overrides {name}. Tune {prefix + separator + winner} instead.")
-            return
-    known = [*model.get_params(), *(start + each for start in parts for each in sorted(accepted_names(parts[start])))]
-    # LightGBM and XGBoost take any of their libraries' settings as further keywords.
-    takes_any = part is not None and inspect.getfullargspec(type(part).__init__).varkw is not None
-    if path not in known and (not takes_any or get_close_matches(path, known, cutoff=MISSPELT)):
-        raise unknown_name(f"setting of {type(model).__name__}", path, dict.fromkeys(known))
-
-
-def expand_grid(model: Any, grid: Grid) -> list[Settings]:
-    """Every combination of the grid's values, the last setting varying fastest. A list of grids is joined."""
-    if not isinstance(grid, Mapping):
-        return [settings for part in grid for settings in expand_grid(model, part)]
-    options = []
-    for name, values in grid.items():
-        _check_name(model, name)
-        values = [values] if isinstance(values, str) or not np.iterable(values) else list(values)
-        if not values:
-            raise InputError(f"The grid lists no value for {name!r}.")
-        refuse_fitted_parts(values)
-        options.append([value.item() if isinstance(value, np.generic) else value for value in values])
-    return [dict(zip(grid, combination, strict=True)) for combination in product(*options)]
-
-
-def is_linear(model: Any) -> bool:
-    # A subclass may fit differently, so only the built-in classes themselves take the fast engine.
-    return type(model) in (LinearRegressor, LinearClassifier)
 
 
 def gives_probabilities(model: Any) -> bool:
@@ -121,13 +68,9 @@ def shifts_probabilities(model: Any) -> bool:
     return bool(class_weighting(model))
 
 
-def is_native(model: Any) -> bool:
-    return isinstance(model, NativeModel) and type(model).__module__.startswith("fitdoctor.")
+from fitdoctor.models.registry import engine_for, family_of  # noqa: E402, F401  TEMPORARY
+from fitdoctor.models.search import Grid as Grid  # noqa: E402  TEMPORARY
 
 
-def engine_for(model: Any, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> Engine:
-    if is_linear(model):
-        return LinearEngine(model, candidates, dataset)
-    if is_native(model):
-        return (BoostingEngine if isinstance(model, BoostingModel) else NativeEngine)(model, candidates, dataset, seed)
-    return ForeignEngine(model, candidates, dataset, seed)
+def is_linear(model: Any) -> bool:  # TEMPORARY
+    return family_of(model).built_in and family_of(model).name == "linear"

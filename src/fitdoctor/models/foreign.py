@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from numbers import Real
 from typing import Any, Self
@@ -13,6 +14,7 @@ from sklearn.utils.metaestimators import available_if
 
 from fitdoctor.data.dataset import Dataset
 from fitdoctor.data.features import take
+from fitdoctor.data.sample import Sample
 from fitdoctor.data.target import Target
 from fitdoctor.errors import InputError
 from fitdoctor.models.inner_groups import splitting_by
@@ -21,6 +23,7 @@ from fitdoctor.models.parts import contents, is_estimator
 from fitdoctor.models.selectors import positional_setting
 from fitdoctor.plan import Plan, Split
 from fitdoctor.sweep import NOT_CONVERGED, Block, Fits, Request, Settings
+from fitdoctor.sweep.engine import Predict
 
 PROBE_ROWS = 300
 
@@ -97,6 +100,54 @@ def fit_to_target(model: Any, X: Any, target: Target, rows: np.ndarray, groups: 
                     return CodedLabels(model).fit(X, labels)
             raise
     return model
+
+
+def _aligned(model: Any, by_class: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """A column for every class of the table, also those that the training rows lacked."""
+    known = np.asarray(getattr(model, "classes_", classes))
+    return np.asarray(by_class, dtype=float) @ (known[:, None] == classes)
+
+
+def _labels(model: Any, X: Any, classes: np.ndarray) -> np.ndarray:
+    """Each row's indicator of the class that is predicted."""
+    matches = np.asarray(model.predict(X)).reshape(-1, 1) == classes
+    if not matches.any(axis=1).all():
+        raise ValueError("it predicts values that are not class labels")
+    return matches.astype(float)
+
+
+def _ranking(model: Any, X: Any, classes: np.ndarray) -> np.ndarray:
+    values = np.asarray(model.decision_function(X)).reshape(len(X), -1)
+    return _aligned(model, np.hstack([-values, values]) if values.shape[1] == 1 else values, classes)
+
+
+def _outputs(model: Any, X: Any, classes: np.ndarray | None) -> np.ndarray:
+    """Predictions, or a probability per class: 0 or 1 where the model has none."""
+    if classes is None:
+        return np.asarray(model.predict(X), dtype=float).reshape(len(X))
+    if hasattr(model, "predict_proba"):
+        return _aligned(model, model.predict_proba(X), classes)
+    return _labels(model, X, classes)
+
+
+@dataclass(frozen=True)
+class ForeignPredictor:
+    """Any other estimator, fitted. No model file can hold it."""
+
+    estimator: Any
+    classes: np.ndarray | None
+
+    @classmethod
+    def learn(cls, model: Any, sample: Sample, seed: int) -> "ForeignPredictor":
+        x, target = sample.x, sample.target
+        try:
+            return cls(fit_to_target(configured(model, {}, seed), x, target, np.arange(len(x))), target.classes)
+        except Exception as error:  # any kind of refusal
+            message = f"{type(model).__name__} failed on the encoded table, an array of numbers. {first_line(error)}"
+            raise InputError(message) from error
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return _outputs(self.estimator, x, self.classes)
 
 
 def _kind(settings: Settings) -> str:
@@ -199,34 +250,13 @@ class ForeignEngine:
         model = self._fitted(candidates[-1], cell_seed(self.seed, position), inputs, train)
         slow = any(warning.category.__name__ == "ConvergenceWarning" for warning in caught)
         cautions = dict.fromkeys(candidates, NOT_CONVERGED) if slow else {}
-        predict, outputs = self._readers(model, inputs)
-        return Fits(position, candidates, predict, outputs=outputs, cautions=cautions)
 
-    def _readers(self, model: Any, inputs: Callable[[np.ndarray], Any]) -> tuple[Any, Any]:
-        """The function that predicts rows, and those that some losses read in its place."""
-        classes = self.classes
-        if classes is None:
-            return lambda rows: np.asarray(model.predict(inputs(rows)), dtype=float).reshape(len(rows), 1), {}
+        def reader(read: Callable[..., np.ndarray]) -> Predict:
+            return lambda rows: read(model, inputs(rows), self.classes)[:, None]
 
-        def labels(rows: np.ndarray) -> np.ndarray:
-            matches = np.asarray(model.predict(inputs(rows))).reshape(len(rows), 1, 1) == classes
-            if not matches.any(axis=2).all():
-                raise ValueError("it predicts values that are not class labels")
-            return matches.astype(float)
-
-        def probabilities(rows: np.ndarray) -> np.ndarray:
-            return self._aligned(model, model.predict_proba(inputs(rows)))[:, None]
-
-        def scores(rows: np.ndarray) -> np.ndarray:
-            values = np.asarray(model.decision_function(inputs(rows))).reshape(len(rows), -1)
-            return self._aligned(model, np.hstack([-values, values]) if values.shape[1] == 1 else values)[:, None]
-
+        outputs = {}
         if hasattr(model, "predict_proba"):
-            return probabilities, {"labels": labels}
-        return labels, {"ranking": scores} if hasattr(model, "decision_function") else {}
-
-    def _aligned(self, model: Any, by_class: np.ndarray) -> np.ndarray:
-        """A column for every class of the table, also those that the training rows lacked."""
-        assert self.classes is not None
-        known = np.asarray(getattr(model, "classes_", self.classes))
-        return np.asarray(by_class, dtype=float) @ (known[:, None] == self.classes)
+            outputs["labels"] = reader(_labels)
+        elif hasattr(model, "decision_function"):
+            outputs["ranking"] = reader(_ranking)
+        return Fits(position, candidates, reader(_outputs), outputs=outputs, cautions=cautions)

@@ -7,10 +7,12 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from scipy.special import ndtri
 
-from fitdoctor.models.families import is_linear
-from fitdoctor.models.linear import fit_path
+from fitdoctor.data.dataset import Dataset
+from fitdoctor.data.sample import Sample
+from fitdoctor.models.linear import fit_one
+from fitdoctor.models.linear_family import LINEAR
 from fitdoctor.solvers.forward_selection import forward_selection
-from fitdoctor.solvers.training_set import TrainingSet
+from fitdoctor.solvers.training_set import Polynomials, TrainingSet
 from fitdoctor.solvers.trees import NO_SPLIT, BoostedTrees
 
 STAND_IN = 0.8
@@ -20,7 +22,8 @@ FALSE_PICKS = 0.05
 MAX_CLUSTERED, MAX_RANKED, MIN_ROWS_FOR_CURVES = 3_000, 100, 100
 
 
-def _indicators(y: np.ndarray, classes: int | None) -> np.ndarray:
+def _indicators(sample: Sample) -> np.ndarray:
+    _, y, classes = sample.arrays
     return y[:, None] if classes is None else 1.0 * (y[:, None] == np.arange(classes == 2, classes))
 
 
@@ -32,32 +35,33 @@ def with_curves(x: np.ndarray, sources: np.ndarray) -> tuple[np.ndarray, np.ndar
     return np.hstack([x, np.abs(x[:, curved] - np.median(x[:, curved], axis=0))]), np.append(sources, sources[curved])
 
 
-def _lasso_weights(x: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> Any:
-    return next(fit_path(TrainingSet.whole(x, y, 1), None, 1, alphas, 1.0, True))[1]
+def _lasso(x: np.ndarray, y: np.ndarray, alpha: float) -> Polynomials:
+    return fit_one(TrainingSet.whole(x, y, 1), None, 1, alpha, l1_ratio=1.0)[0]
 
 
-def noise_levels(x: np.ndarray, y: np.ndarray, classes: int | None) -> np.ndarray:
+def noise_levels(sample: Sample) -> np.ndarray:
     """The standard deviation that a sparse line leaves in the target, or in each class's indicator."""
-    levels = []
-    for target in _indicators(y, classes).T:
+    x, levels = sample.x, []
+    for target in _indicators(sample).T:
         level = target.std()
         for _ in range(5 if level > 0 else 0):
-            fitted = _lasso_weights(x, target, np.array([level * np.sqrt(np.log(2 + x.shape[1]) / len(y))]))
+            fitted = _lasso(x, target, level * np.sqrt(np.log(2 + x.shape[1]) / len(x)))
             missed = np.sum(np.square(target - fitted.evaluate(x)[:, 0]))
-            level = max(np.sqrt(missed / max(len(y) - 1 - fitted.nonzero[0], 1)), 1e-4 * target.std())
+            level = max(np.sqrt(missed / max(len(x) - 1 - fitted.nonzero[0], 1)), 1e-4 * target.std())
         levels.append(level)
     return np.array(levels)
 
 
-def picks(x: np.ndarray, y: np.ndarray, classes: int | None, noise: np.ndarray) -> np.ndarray:
+def picks(sample: Sample, noise: np.ndarray) -> np.ndarray:
     """Which columns the lasso keeps on half of a table's rows."""
+    x = sample.x
     # A half's score is the whole's over √2, give or take √½, so this is passed in 75% of halves at the critical score.
     critical = -ndtri(FALSE_PICKS / 2 / x.shape[1] / len(noise))
     score = max((critical - ndtri(THRESHOLD)) / np.sqrt(2), 1.0)
     kept = np.zeros(x.shape[1], dtype=bool)
-    for target, level in zip(_indicators(y, classes).T, noise, strict=True):
+    for target, level in zip(_indicators(sample).T, noise, strict=True):
         if level > 0:
-            kept |= _lasso_weights(x, target, np.array([score * level / np.sqrt(len(y))])).weights[:, 0] != 0
+            kept |= _lasso(x, target, score * level / np.sqrt(len(x))).weights[:, 0] != 0
     return kept
 
 
@@ -70,19 +74,18 @@ def clusters(values: np.ndarray) -> np.ndarray:
     return fcluster(linkage(squareform(distances.clip(0), checks=False), "average"), 1 - STAND_IN, "distance") - 1
 
 
-def ranking(
-    model: Any, x: np.ndarray, y: np.ndarray, classes: int | None, sources: np.ndarray, columns: int
-) -> np.ndarray:
+def ranking(dataset: Dataset, rows: np.ndarray, model: Any = None) -> np.ndarray:
     """Input columns, best first: by forward selection for a plain linear model, else by use in trees."""
+    x = (sample := dataset.sample(rows)).x
     usefulness = np.zeros(x.shape[1])
-    if is_linear(model) and model.degree == 1:
-        order = forward_selection(x, _indicators(y, classes), min(len(y) // 2, MAX_RANKED))
+    if LINEAR.owns(model) and model.degree == 1:
+        order = forward_selection(x, _indicators(sample), min(len(x) // 2, MAX_RANKED))
         usefulness[order] = np.arange(len(order), 0, -1)
     else:
-        trees = BoostedTrees.fit(x, y, classes, 3, 60, 0.15, np.random.default_rng(0))
+        trees = BoostedTrees.fit(*sample.arrays, 3, 60, 0.15, np.random.default_rng(0))
         share_of_rows = 0.5 ** np.floor(np.log2(np.arange(1, 8)))
         worth = trees.leaves.var(axis=2, keepdims=True) * share_of_rows * (trees.cuts != NO_SPLIT)
         usefulness += np.bincount(trees.columns.ravel(), worth.ravel(), x.shape[1])
-    by_column = np.zeros(columns)
-    np.maximum.at(by_column, sources, usefulness)
+    by_column = np.zeros(len(dataset.names))
+    np.maximum.at(by_column, sample.encoder.sources(dataset.features), usefulness)
     return np.argsort(-by_column, kind="stable")

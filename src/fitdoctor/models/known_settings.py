@@ -52,7 +52,7 @@ def _is_set(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) < np.inf
 
 
-def _times(*factors: float, most: float = np.inf, unset: Sequence[Any] = ()) -> Values:
+def times(*factors: float, most: float = np.inf, unset: Sequence[Any] = ()) -> Values:
     def values(value: Any) -> Sequence[Any]:
         if not _is_set(value):
             return unset
@@ -61,7 +61,7 @@ def _times(*factors: float, most: float = np.inf, unset: Sequence[Any] = ()) -> 
     return values
 
 
-def _whole(*factors: float, least: int = 1, most: float = np.inf, unset: Sequence[Any] = ()) -> Values:
+def whole_times(*factors: float, least: int = 1, most: float = np.inf, unset: Sequence[Any] = ()) -> Values:
     def values(value: Any) -> Sequence[Any]:
         if not _is_set(value) or value < 1:
             return unset
@@ -79,20 +79,24 @@ def _widths(factor: float, up_to: float = np.inf) -> Values:
     return values
 
 
-def _penalty(more: Values, less: Values) -> dict[str, Values]:
+def penalty_steps(more: Values, less: Values) -> dict[str, Values]:
     return {"more_penalty": more, "less_penalty": less}
 
 
-def _depth(most: float = np.inf) -> dict[str, Values]:
-    return {"shallower_trees": _whole(0.6, 0.3, unset=[2, 4, 7]), "deeper_trees": _whole(1.5, 3, most=most)}
+def depth_steps(most: float = np.inf) -> dict[str, Values]:
+    return {"shallower_trees": whole_times(0.6, 0.3, unset=[2, 4, 7]), "deeper_trees": whole_times(1.5, 3, most=most)}
 
 
 def _leaf_size(*larger: float) -> dict[str, Values]:
-    return {"larger_leaves": _whole(*larger), "smaller_leaves": _whole(0.25)}
+    return {"larger_leaves": whole_times(*larger), "smaller_leaves": whole_times(0.25)}
 
 
-def _network(larger: float) -> dict[str, Values]:
+def width_steps(larger: float) -> dict[str, Values]:
     return {"smaller_network": _widths(0.1), "larger_network": _widths(larger, up_to=100)}
+
+
+def switch_on(action: str) -> dict[str, Values]:
+    return {action: lambda on: [] if on is True else [True]}
 
 
 def _sklearn(*names: str) -> list[str]:
@@ -105,8 +109,6 @@ def _for_both_tasks(*stems: str) -> list[str]:
 
 ANY: list[str] = []
 LIGHTGBM, XGBOOST, CATBOOST = ["lightgbm.LGBMModel"], ["xgboost.XGBModel"], ["catboost.CatBoost"]
-OWN_LINEAR = ["fitdoctor.LinearModel", "fitdoctor.LogLinearRegressor"]
-OWN_BOOSTING, OWN_NETWORK = ["fitdoctor.BoostingModel"], ["fitdoctor.NetworkModel"]
 HISTOGRAM, GRADIENT = _for_both_tasks("HistGradientBoosting"), _for_both_tasks("GradientBoosting")
 FORESTS = _for_both_tasks("RandomForest", "ExtraTrees")
 TREES = [*_for_both_tasks("DecisionTree"), *FORESTS, *GRADIENT, *HISTOGRAM]
@@ -129,42 +131,39 @@ DEGREE: dict[str, Values] = {
     "lower_degree": lambda degree: range(1, min(degree, 7)) if _is_set(degree) else [],
     "higher_degree": lambda degree: [degree + 1, degree + 2] if _is_set(degree) else [],
 }
-LEAVES = {"fewer_leaves": _whole(0.25, least=2), "more_leaves": _whole(3)}
-ROUNDS = {"more_trees": _whole(4, most=MAX_TREES), "fewer_trees": _whole(0.3, 0.1)}
-RATE = {"higher_learning_rate": _times(3, 10, most=0.5, unset=[0.2]), "lower_learning_rate": _times(0.3, unset=[0.02])}
-LEAF_PENALTY = _penalty(_times(10, 100, unset=[10, 100]), lambda value: [1.0] if _is_set(value) and value > 3 else [])
-OWN_PENALTY = _penalty(
-    _times(*UP, 1e4, 1e5, unset=[float(f"1e{power}") for power in range(-6, 3)]), _times(*DOWN, 1e-4, 1e-5)
+LEAVES = {"fewer_leaves": whole_times(0.25, least=2), "more_leaves": whole_times(3)}
+ROUNDS = {"more_trees": whole_times(4, most=MAX_TREES), "fewer_trees": whole_times(0.3, 0.1)}
+RATE = {"higher_learning_rate": times(3, 10, most=0.5, unset=[0.2]), "lower_learning_rate": times(0.3, unset=[0.02])}
+LEAF_PENALTY = penalty_steps(
+    times(10, 100, unset=[10, 100]), lambda value: [1.0] if _is_set(value) and value > 3 else []
 )
 LIGHTGBM_ROUNDS = (
     *("num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees", "num_round", "num_rounds", "nrounds"),
     *("num_boost_round", "max_iter"),
 )
 
-# In ordering candidates from simple to flexible, earlier settings count first.
+# In ordering candidates from simple to flexible, earlier settings count first. Each family adds its own.
 SETTINGS = [
-    Setting([*OWN_LINEAR, "sklearn.PolynomialFeatures"], "degree", 1, DEGREE),
+    Setting(_sklearn("PolynomialFeatures"), "degree", 1, DEGREE),
     Setting(
         _sklearn("PCA", "PLSRegression"),
         "n_components",
         1,
-        {"fewer_components": _whole(0.5), "more_components": _whole(1.5, 3)},
+        {"fewer_components": whole_times(0.5), "more_components": whole_times(1.5, 3)},
         default=np.inf,
     ),
     Setting(
         _sklearn("SplineTransformer"),
         "n_knots",
         1,
-        {"fewer_knots": _whole(0.5, 0.25, least=2), "more_knots": _whole(2, 4)},
+        {"fewer_knots": whole_times(0.5, 0.25, least=2), "more_knots": whole_times(2, 4)},
     ),
-    Setting(OWN_NETWORK, "hidden", 1, _network(4)),
-    Setting(NETWORKS, "hidden_layer_sizes", 1, _network(3)),
-    Setting(OWN_BOOSTING, "depth", 1, _depth() | {"deeper_trees": _whole(1.5, 2, most=8)}),
-    Setting(LIGHTGBM, "max_depth", 1, _depth(), default=np.inf, unlimited=[-1, 0]),
-    Setting(TREES, "max_depth", 1, _depth(), default=np.inf),
-    Setting(XGBOOST, "max_depth", 1, _depth(), default=6, unlimited=[0]),
+    Setting(NETWORKS, "hidden_layer_sizes", 1, width_steps(3)),
+    Setting(LIGHTGBM, "max_depth", 1, depth_steps(), default=np.inf, unlimited=[-1, 0]),
+    Setting(TREES, "max_depth", 1, depth_steps(), default=np.inf),
+    Setting(XGBOOST, "max_depth", 1, depth_steps(), default=6, unlimited=[0]),
     # Its trees are full, so each level doubles their cost.
-    Setting(CATBOOST, "depth", 1, _depth(most=8), ["max_depth"], default=6),
+    Setting(CATBOOST, "depth", 1, depth_steps(most=8), ["max_depth"], default=6),
     Setting(TREES, "max_leaf_nodes", 1, LEAVES, default=np.inf),
     Setting(LIGHTGBM, "num_leaves", 1, LEAVES, default=31),
     Setting(XGBOOST, "max_leaves", 1, LEAVES, default=np.inf, unlimited=[0]),
@@ -175,35 +174,33 @@ SETTINGS = [
     Setting(XGBOOST, "min_child_weight", -1, _leaf_size(5, 20), default=1),
     Setting(TREES, "min_samples_split", -1),
     Setting(
-        NEIGHBOURS, "n_neighbors", -1, {"more_neighbours": _whole(2, 5, 15), "fewer_neighbours": _whole(0.5, 0.15)}
+        NEIGHBOURS,
+        "n_neighbors",
+        -1,
+        {"more_neighbours": whole_times(2, 5, 15), "fewer_neighbours": whole_times(0.5, 0.15)},
     ),
-    Setting(OWN_LINEAR, "alpha", -1, OWN_PENALTY),
-    Setting([*PENALISED, *NAIVE_BAYES], "alpha", -1, _penalty(_times(*UP, unset=[0.01, 1, 100]), _times(*DOWN))),
+    Setting([*PENALISED, *NAIVE_BAYES], "alpha", -1, penalty_steps(times(*UP, unset=[0.01, 1, 100]), times(*DOWN))),
     Setting(
-        [*KERNEL_RIDGE, *NETWORKS], "alpha", -1, _penalty(_times(30, 1000, 30_000, unset=[0.01, 1]), _times(0.1, 0.001))
+        [*KERNEL_RIDGE, *NETWORKS],
+        "alpha",
+        -1,
+        penalty_steps(times(30, 1000, 30_000, unset=[0.01, 1]), times(0.1, 0.001)),
     ),
-    Setting(OWN_NETWORK, "l2", -1, _penalty(_times(10, 100, unset=[0.001, 0.03]), _times(0.1, 0.01))),
     Setting(TREES, "ccp_alpha", -1),
     Setting(HISTOGRAM, "l2_regularization", -1, LEAF_PENALTY),
     Setting(LIGHTGBM, "reg_lambda", -1, LEAF_PENALTY, ["lambda_l2", "lambda"], default=0),
     Setting(XGBOOST, "reg_lambda", -1, LEAF_PENALTY, ["lambda"], default=1),
     Setting(CATBOOST, "l2_leaf_reg", -1, LEAF_PENALTY, ["reg_lambda"], default=3),
-    Setting(LIGHTGBM, "reg_alpha", -1, {"less_penalty": _times(0.1, 0.001)}, ["lambda_l1"], default=0),
-    Setting(XGBOOST, "reg_alpha", -1, {"less_penalty": _times(0.1, 0.001)}, ["alpha"], default=0),
-    Setting(LIGHTGBM, "min_split_gain", -1, {"less_penalty": _times(0.1, 0.001)}, ["min_gain_to_split"], default=0),
-    Setting(XGBOOST, "gamma", -1, {"less_penalty": _times(0.1, 0.001)}, ["min_split_loss"], default=0),
-    Setting(WITH_C, "C", 1, _penalty(_times(0.1, 0.01, 1e-4, unset=[10.0, 1.0, 0.1, 0.01]), _times(10, 100))),
+    Setting(LIGHTGBM, "reg_alpha", -1, {"less_penalty": times(0.1, 0.001)}, ["lambda_l1"], default=0),
+    Setting(XGBOOST, "reg_alpha", -1, {"less_penalty": times(0.1, 0.001)}, ["alpha"], default=0),
+    Setting(LIGHTGBM, "min_split_gain", -1, {"less_penalty": times(0.1, 0.001)}, ["min_gain_to_split"], default=0),
+    Setting(XGBOOST, "gamma", -1, {"less_penalty": times(0.1, 0.001)}, ["min_split_loss"], default=0),
+    Setting(WITH_C, "C", 1, penalty_steps(times(0.1, 0.01, 1e-4, unset=[10.0, 1.0, 0.1, 0.01]), times(10, 100))),
     Setting(
-        [*KERNELS, *KERNEL_RIDGE], "gamma", 1, {"smoother_kernel": _times(0.2, 0.02), "sharper_kernel": _times(5, 50)}
+        [*KERNELS, *KERNEL_RIDGE], "gamma", 1, {"smoother_kernel": times(0.2, 0.02), "sharper_kernel": times(5, 50)}
     ),
     Setting(ANY, "l1_ratio", -1),
-    Setting(
-        OWN_BOOSTING,
-        "trees",
-        1,
-        {"more_trees": _whole(2, 4, 10, most=MAX_TREES), "fewer_trees": _whole(0.5, 0.25, 0.1)},
-    ),
-    Setting([*FORESTS, *_for_both_tasks("Bagging")], "n_estimators", 1, {"more_trees": _whole(10, most=100)}),
+    Setting([*FORESTS, *_for_both_tasks("Bagging")], "n_estimators", 1, {"more_trees": whole_times(10, most=100)}),
     Setting(BOOSTERS, "n_estimators", 1, ROUNDS),
     Setting(HISTOGRAM, "max_iter", 1, ROUNDS),
     Setting(LIGHTGBM, "n_estimators", 1, ROUNDS, LIGHTGBM_ROUNDS, default=100),
@@ -213,14 +210,8 @@ SETTINGS = [
     Setting(LIGHTGBM, "learning_rate", 1, RATE, default=0.1),
     Setting(XGBOOST, "learning_rate", 1, RATE, ["eta"], default=0.3),
     Setting(CATBOOST, "learning_rate", 1, RATE, ["eta"]),
-    Setting(NETWORKS, "max_iter", 1, {"train_longer": _whole(4, most=800)}),
-    Setting(OWN_NETWORK, "epochs", 1, {"train_longer": _whole(4, most=400)}),
-    Setting(
-        [*OWN_NETWORK, *NETWORKS, *HISTOGRAM, *SGD],
-        "early_stopping",
-        actions={"early_stopping": lambda on: [] if on is True else [True]},
-    ),
-    Setting([*OWN_LINEAR, *OWN_NETWORK], "scale", actions={"scale": lambda on: [] if on else [True]}),
+    Setting(NETWORKS, "max_iter", 1, {"train_longer": whole_times(4, most=800)}),
+    Setting([*NETWORKS, *HISTOGRAM, *SGD], "early_stopping", actions=switch_on("early_stopping")),
 ]
 
 

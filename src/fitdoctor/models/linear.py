@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -57,6 +58,23 @@ def fit_path(
                 yield chosen[positions], fitted, np.ones(len(positions), dtype=bool)
 
 
+def fit_one(
+    train: TrainingSet, classes: int | None, degree: int, alpha: float, l1_ratio: float = 0.0, scale: bool = True
+) -> tuple[Polynomials, bool]:
+    """The fit at one alpha, and whether it converged."""
+    ((_, fitted, converged),) = fit_path(train, classes, degree, np.array([float(alpha)]), l1_ratio, scale)
+    return fitted, bool(converged[0])
+
+
+@dataclass(frozen=True)
+class LinearPredictor:
+    polynomials: Polynomials
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        scores = self.polynomials.evaluate(x)[:, 0]
+        return scores if scores.ndim == 1 else probabilities(scores)
+
+
 class LinearModel(BaseEstimator):
     """What the two linear estimators share."""
 
@@ -69,16 +87,16 @@ class LinearModel(BaseEstimator):
     def _fit(self, x: np.ndarray, y: np.ndarray, classes: int | None) -> Self:
         check_settings(self.get_params())
         check_term_count(x.shape[1], self.degree)
-        train, alphas = TrainingSet.whole(x, y, self.degree), np.array([float(self.alpha)])
+        train = TrainingSet.whole(x, y, self.degree)
         with np.errstate(over="ignore", invalid="ignore"):
             try:
-                ((_, fitted, converged),) = fit_path(train, classes, self.degree, alphas, self.l1_ratio, self.scale)
+                fitted, self.converged_ = fit_one(train, classes, self.degree, self.alpha, self.l1_ratio, self.scale)
             except OverflowError as error:
                 raise InputError(f"Cannot fit: {error}.") from error
             weights, intercepts = fitted.in_monomials()
             self.coef_, self.intercept_ = weights[:, 0].T, intercepts[0]
             self.standardised_coef_ = self.coef_ * train.deviations(self.degree)
-        self.polynomials_, self.converged_ = fitted, bool(converged[0])
+        self.polynomials_, self.predictor_ = fitted, LinearPredictor(fitted)
         if not self.converged_:
             message = "The fit did not converge. Raise alpha, lower the degree, or use scale=True."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -8,15 +8,16 @@ import numpy as np
 
 from fitdoctor.data.dataset import Dataset
 from fitdoctor.losses import CLASSIFICATION, REGRESSION
-from fitdoctor.models.families import expand_grid
 from fitdoctor.models.linear import LinearModel, check_settings, check_term_count
+from fitdoctor.models.search import AUTO, expand_grid, is_auto
 from fitdoctor.solvers.terms import monomials, term_count
 from fitdoctor.sweep import Settings
 
-AUTO = "auto"
 MIXES = (0.0, 0.5, 1.0)
 STEPS_PER_DECADE = 4
 EXTENSION_STEPS = 6
+# How far below its natural size a first path takes the penalty.
+DECADES, MORE_FOR_RIDGE = 4, 2
 # A path stops growing once a step gains less than this share, or its penalty is this far from its natural size.
 NEGLIGIBLE_GAIN = 1e-4
 MAX_DECADES = 12
@@ -27,10 +28,6 @@ WORTHWHILE_GAIN = 0.01
 # Rows × weights² that a degree may cost. A classifier passes over its rows hundreds of times, a regressor once.
 MAX_WORK = {REGRESSION: 2e10, CLASSIFICATION: 1e9}
 SAMPLE_ROWS = 1_000
-
-
-def is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == AUTO
 
 
 def default_grid(model: LinearModel) -> dict[str, Any]:
@@ -46,7 +43,7 @@ class LinearSearch:
         self.model, self.grid, self.dataset, self.to_zero = model, grid, dataset, to_zero
         target = dataset.target
         self._outputs = 1 if target.classes is None or len(target.classes) == 2 else len(target.classes)
-        # No standardised term's pull exceeds this, so neither does any useful L1 penalty.
+        # No standardised term's gradient exceeds this, so neither does any useful L1 penalty.
         self._spread = 0.5 if target.classes is not None else float(np.std(target.values)) or 1.0
         self._unit = self._spread if target.classes is None else 1.0
         self._auto = {name for name in ("degree", "l1_ratio", "alpha") if is_auto(grid.get(name))}
@@ -104,7 +101,9 @@ class LinearSearch:
         )
         # Slight penalties are slow to fit on wide tables and on classes, and are added only if they are called for.
         wide = self._terms(degree) >= self.dataset.structure.size / 2
-        decades = 4 - wide - (self.dataset.target.classes is not None) + 2 * (ratio == 0)
+        decades = DECADES - wide - (self.dataset.target.task is CLASSIFICATION)
+        if ratio == 0:  # ridge fits every penalty from one factorisation
+            decades += MORE_FOR_RIDGE
         bottom = self._natural_alpha(ratio, least) / 10**decades
         return self._path(settings, range(self._step(settings, bottom), self._step(settings, top) + 3))
 

@@ -4,16 +4,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitdoctor.models.linear import check_settings, check_term_count, fit_path
+from fitdoctor.data.dataset import Dataset
+from fitdoctor.errors import InputError
+from fitdoctor.losses import CLASSIFICATION, REGRESSION, Task
+from fitdoctor.models.linear import check_settings, check_term_count, fit_one
+from fitdoctor.models.linear_search import FIRST_WEIGHTS
 from fitdoctor.models.log_target import REACH
 from fitdoctor.models.native import NativeRegressor
+from fitdoctor.models.registry import Family, Part, register
+from fitdoctor.models.search import Grid
+from fitdoctor.solvers.terms import term_count
 from fitdoctor.solvers.training_set import Polynomials, TrainingSet
 
 MIN_SKEW = 0.75
+ALPHAS = (1e-5, 0.003, 0.03, 0.3, 3.0)
 
 
-def is_skewed(y: np.ndarray) -> bool:
-    """Whether the target has a long tail upward, so that its log is worth trying."""
+def may_take_logs(dataset: Dataset) -> bool:
+    """Whether the target is a quantity with a long tail upward, so that its log is worth trying."""
+    target, y = dataset.target, dataset.target.values
+    if target.task is not REGRESSION or target.form == "date" or y.min() < 0:
+        return False
     return bool(np.mean(((y - y.mean()) / y.std()) ** 3) > MIN_SKEW)
 
 
@@ -45,7 +56,28 @@ class LogLinearRegressor(NativeRegressor):
         check_term_count(x.shape[1], self.degree)
         if y.min() <= 0:
             raise ArithmeticError("the target has values of zero or less, which have no log")
-        logs, alphas = np.log(y), np.array([float(self.alpha)])
-        _, fitted, _ = next(fit_path(TrainingSet.whole(x, logs, self.degree), None, self.degree, alphas, 0.0, True))
+        logs = np.log(y)
+        fitted, _ = fit_one(TrainingSet.whole(x, logs, self.degree), None, self.degree, self.alpha)
         ends = float(logs.min() - np.log(REACH)), float(logs.max() + np.log(REACH))
         return LogPredictor(fitted, *ends, float(y.mean() / LogPredictor(fitted, *ends, 1.0)(x).mean()))
+
+
+class LogLinear(Family):
+    labels = {"log_linear": "linear model of the log"}
+    estimators = {REGRESSION: LogLinearRegressor}
+    order = 20
+    saved = (Part("log_linear", LogPredictor, "polynomials low high factor"),)
+
+    def suits(self, dataset: Dataset) -> bool:
+        return may_take_logs(dataset) and dataset.target.values.min() > 0
+
+    def grid(self, dataset: Dataset) -> Grid:
+        degrees = [1, *(each for each in (2, 3) if term_count(dataset.encoded_width, each) <= FIRST_WEIGHTS)]
+        return {"degree": degrees, "alpha": ALPHAS}
+
+    def refuse_task(self, name: str, task: Task) -> None:
+        if task is CLASSIFICATION:
+            raise InputError("log_linear predicts a quantity, and this target has classes. Use logistic.")
+
+
+register(LogLinear())

@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fitdoctor.data.dataset import Dataset
+from fitdoctor.data.sample import Sample
 from fitdoctor.errors import InputError
 from fitdoctor.models.foreign import cell_seed, configured
 from fitdoctor.plan import Plan
@@ -81,7 +82,6 @@ class NativeEngine:
     def __init__(self, model: NativeModel, candidates: Sequence[Settings], dataset: Dataset, seed: int) -> None:
         self.model, self.candidates, self.dataset, self.seed = model, candidates, dataset, seed
         self.y, self.features = dataset.target.values, dataset.features
-        self.classes = dataset.target.class_count
         for settings in candidates:
             configured(model, settings).check_settings()
 
@@ -89,9 +89,9 @@ class NativeEngine:
         """The candidates that each fit serves. It takes the settings of the last."""
         return [[candidate] for candidate in range(len(self.candidates))]
 
-    def learn(self, model: NativeModel, x: np.ndarray, y: np.ndarray, candidates: Sequence[int]) -> Predictor:
+    def learn(self, model: NativeModel, sample: Sample, candidates: Sequence[int]) -> Predictor:
         """A function from inputs to a column of outputs per candidate."""
-        predictor = model.learn(x, y, self.classes)
+        predictor = model.learn(*sample.arrays)
         return lambda x: predictor(x)[:, None]
 
     def blocks(self, plan: Plan, cores: int) -> list[Block]:
@@ -101,12 +101,11 @@ class NativeEngine:
 
     def fit(self, block: Block, request: Request) -> Iterator[Fits]:
         ((position, split),) = block.splits.items()
-        train = split.train
-        encoder = self.dataset.encoder(train)
+        sample = self.dataset.sample(split.train)
         model = configured(self.model, self.candidates[block.candidates[-1]], cell_seed(self.seed, position))
         try:
-            predict = self.learn(model, encoder.encode(self.features, train), self.y[train], block.candidates)
+            predict = self.learn(model, sample, block.candidates)
         except (ArithmeticError, np.linalg.LinAlgError) as error:
             yield Fits(position, block.candidates, failure=str(error))
         else:
-            yield Fits(position, block.candidates, lambda rows: predict(encoder.encode(self.features, rows)))
+            yield Fits(position, block.candidates, lambda rows: predict(sample.encoder.encode(self.features, rows)))

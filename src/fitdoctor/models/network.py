@@ -9,14 +9,20 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from fitdoctor.data.dataset import Dataset
 from fitdoctor.errors import InputError
+from fitdoctor.losses import CLASSIFICATION, REGRESSION
+from fitdoctor.models.known_settings import Setting, penalty_steps, switch_on, times, whole_times, width_steps
 from fitdoctor.models.native import NativeClassifier, NativeModel, NativeRegressor
+from fitdoctor.models.registry import Contender, Family, Part, changed_settings, register
+from fitdoctor.models.search import is_auto, values_in
 from fitdoctor.models.settings import require_flag, require_number, require_whole
 from fitdoctor.plan import Structure, partition
 from fitdoctor.solvers.logistic import probabilities
 from fitdoctor.solvers.network import Network
 from fitdoctor.solvers.network_training import Rows, Schedule, train
 from fitdoctor.solvers.training_set import CONSTANT_TOLERANCE
+from fitdoctor.sweep import Settings
 
 MAX_WEIGHTS = 50_000_000
 HELD_OUT_SHARE = 0.15
@@ -178,3 +184,53 @@ class MLPRegressor(NativeRegressor, NetworkModel):
 
 class MLPClassifier(NativeClassifier, NetworkModel):
     """As `MLPRegressor`, with an output per class and the softmax cross-entropy of those outputs as its loss."""
+
+
+OWN = ["fitdoctor.NetworkModel"]
+
+
+class Networks(Family):
+    labels = {"mlp": "neural network"}
+    estimators = {REGRESSION: MLPRegressor, CLASSIFICATION: MLPClassifier}
+    order = 60
+    costly = True
+    saved = (
+        Part("network", TrainedNetwork, "network inputs target training_losses validation_losses"),
+        Part("layers", Network, "widths starts weights"),
+        Part("standardiser", Standardiser, "mean deviation"),
+    )
+    remedies = (
+        Setting(OWN, "hidden", 1, width_steps(4)),
+        Setting(OWN, "l2", -1, penalty_steps(times(10, 100, unset=[0.001, 0.03]), times(0.1, 0.01))),
+        Setting(OWN, "epochs", 1, {"train_longer": whole_times(4, most=400)}),
+        Setting(OWN, "early_stopping", actions=switch_on("early_stopping")),
+        Setting(OWN, "scale", actions=switch_on("scale")),
+    )
+
+    def contender(self, dataset: Dataset) -> Contender:
+        """Small, large, and large with L2, each within a budget of rows seen."""
+        rows = dataset.structure.size
+        batch = int(2 ** np.clip(np.round(np.log2(rows / 50)), 5, 9))
+        seen = np.clip(100 * rows, 60_000, 600_000) / max(1, dataset.encoded_width / 100)
+        epochs = int(np.clip(seen / rows, 3, 300))
+        model = self.estimators[dataset.target.task](
+            early_stopping=True, learning_rate=0.005, epochs=epochs, batch_size=batch
+        )
+        large = (64, 32) if rows < 5_000 else (96, 48)
+        l2s = [float(f"{strength / rows:.1g}") for strength in (0.5, 5)]
+        return Contender(self.name, model, [{"hidden": [(8,)], "l2": [0.0]}, {"hidden": [large], "l2": [0.0, *l2s]}])
+
+    def described(self, name: str, given: Settings, dataset: Dataset) -> Contender:
+        """A network that the user describes is diagnosed as described, not as the panel would train it."""
+        panel = self.contender(dataset)
+        if not (fixed := {setting: value for setting, value in given.items() if not is_auto(value)}):
+            return panel
+        tuned = values_in(panel.model, panel.grid)
+        tuned["l2"].append(10 * max(tuned["l2"]))  # it does not stop early, so it may need more penalty
+        return Contender(name, type(panel.model)(**fixed), {each: tuned[each] for each in given if each not in fixed})
+
+    def spec_settings(self, model: Any) -> Settings:
+        return changed_settings(model) or {"hidden": model.hidden}
+
+
+register(Networks())

@@ -14,10 +14,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fitdoctor.data.dataset import Dataset
+from fitdoctor.losses import REGRESSION
 from fitdoctor.models.families import class_weighting
 from fitdoctor.models.foreign import configured
 from fitdoctor.models.known_settings import NEEDS_SCALING, SCALERS, SETTINGS, Setting
-from fitdoctor.models.log_linear import LogLinearRegressor, is_skewed
+from fitdoctor.models.log_linear import LogLinearRegressor, may_take_logs
 from fitdoctor.models.parts import is_a, named_parts
 from fitdoctor.models.searched import Searched, searched_settings
 from fitdoctor.models.selectors import refers_to_columns
@@ -129,7 +130,7 @@ def structural_remedies(model: Any, dataset: Dataset) -> Iterator[Remedy]:
         yield Remedy("scale", changed, [{}, {f"{name}__with_mean": False}] if before else [{}], setup)
     # Thinning would move the columns that the last step refers to.
     if (width := dataset.encoded_width) >= MIN_COLUMNS_TO_THIN and not refers_to_columns(last, dataset.names):
-        score = f_regression if dataset.target.classes is None else f_classif
+        score = f_regression if dataset.target.task is REGRESSION else f_classif
         imports = f"from sklearn.feature_selection import SelectKBest, {score.__name__}"
         changed, setup, name = _with_step(model, SelectKBest(score), imports, f"SelectKBest({score.__name__})")
         counts = dict.fromkeys([width // 2, max(2, min(width // 6, 10))])
@@ -143,7 +144,7 @@ def target_remedies(model: Any, dataset: Dataset) -> Iterator[Remedy]:
         isinstance(part, TransformedTargetRegressor | LogLinearRegressor) or getattr(part, "log_target", False)
         for part in parts
     )
-    if dataset.target.classes is None and y.min() >= 0 and is_skewed(y) and not transformed:
+    if may_take_logs(dataset) and not transformed:
         forward, back = (np.log, np.exp) if y.min() > 0 else (np.log1p, np.expm1)
         setup = (
             "import numpy as np\nfrom sklearn.compose import TransformedTargetRegressor\n"

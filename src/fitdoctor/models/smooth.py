@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from fitdoctor.data.dataset import Dataset
 from fitdoctor.errors import InputError
+from fitdoctor.losses import CLASSIFICATION, REGRESSION
 from fitdoctor.models.log_target import MayTakeLogs
 from fitdoctor.models.native import NativeClassifier, NativeModel, Predictor
-from fitdoctor.solvers.smoothers import Smoother, additive_basis, kernel_basis
+from fitdoctor.models.registry import Family, Part, register
+from fitdoctor.solvers.smoothers import AdditiveBasis, KernelBasis, Smoother, Warp, additive_basis, kernel_basis
 
 MAX_ADDITIVE_COLUMNS = 300
 
@@ -49,3 +52,30 @@ class AdditiveRegressor(SmoothRegressor, AdditiveModel):
 
 class AdditiveClassifier(NativeClassifier, AdditiveModel):
     """`AdditiveRegressor` on class indicators, calibrated on its leave-one-out predictions."""
+
+
+class Additive(Family):
+    labels = {"additive": "additive model"}
+    estimators = {REGRESSION: AdditiveRegressor, CLASSIFICATION: AdditiveClassifier}
+    order = 30
+    log_trial = {}
+    saved = (
+        Part("smoother", Smoother, "warp basis weights intercepts calibration"),
+        Part("warp", Warp, "centre width skewed low span"),
+        Part("additive_basis", AdditiveBasis, "curved waves scales"),
+    )
+
+    def suits(self, dataset: Dataset) -> bool:
+        return dataset.encoded_width <= MAX_ADDITIVE_COLUMNS
+
+
+class Kernel(Family):
+    labels = {"kernel": "kernel model"}
+    estimators = {REGRESSION: KernelRegressor, CLASSIFICATION: KernelClassifier}
+    order = 50
+    costly = True
+    saved = (Part("kernel_basis", KernelBasis, "columns stretch heights landmarks whitening"),)
+
+
+register(Additive())
+register(Kernel())

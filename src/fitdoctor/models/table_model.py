@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Self
@@ -9,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin, is_classifier
+from sklearn.pipeline import Pipeline
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.validation import check_is_fitted
 
@@ -23,8 +25,9 @@ from fitdoctor.data.target import Target, label_order
 from fitdoctor.errors import InputError
 from fitdoctor.losses import REGRESSION
 from fitdoctor.models.families import task_of
+from fitdoctor.models.foreign import ForeignEngine, configured, fit_to_target
 from fitdoctor.models.native import Predictor
-from fitdoctor.models.predictors import ForeignPredictor, LinearPredictor, is_built_in, learn
+from fitdoctor.models.registry import family_of
 from fitdoctor.sweep.workers import single_threaded
 
 
@@ -48,21 +51,18 @@ class Fitted:
 
     @classmethod
     def learn(cls, model: Any, dataset: Dataset, all_names: list[str], seed: int) -> "Fitted":
-        features, target, rows = dataset.features, dataset.target, np.arange(dataset.structure.size)
-        encoder = Encoder.learn(features, rows, target, for_new_rows=True)
+        target, sample = dataset.target, dataset.sample(np.arange(dataset.structure.size), for_new_rows=True)
         labels = None if target.classes is None else tuple(target.classes.tolist())
-        if is_built_in(model):
-            with single_threaded():
-                predictor = learn(model, encoder.encode(features), target.values, dataset.target.class_count, seed)
-        else:
-            predictor = ForeignPredictor.learn(model, encoder.encode(features), target, seed)
-        schema, encoder = Schema.of(features, all_names), encoder.for_other_tables()
+        family = family_of(model)
+        with single_threaded() if family.built_in else nullcontext():
+            predictor = family.learn(model, sample, seed)
+        schema, encoder = Schema.of(dataset.features, all_names), sample.encoder.for_other_tables()
         return cls(target.name, labels, schema, encoder, predictor, None, schema.conventions, TimeForm.of(target))
 
     @classmethod
     def of_estimator(cls, model: Any) -> "Fitted":
         """From a built-in estimator that was fitted directly. Its training ranges are unknown."""
-        if not is_built_in(model) or hasattr(model, "estimators"):
+        if not family_of(model).built_in or family_of(model).derived:
             raise InputError(
                 f"A model file holds built-in models only. Store {type(model).__name__} as you like, with joblib say."
             )
@@ -70,9 +70,8 @@ class Fitted:
             raise InputError("The model is not fitted. Call fit first.")
         names = getattr(model, "feature_names_in_", [f"x{at}" for at in range(model.n_features_in_)])
         columns = tuple(Column(str(name), "number", at, (), -1e300, 1e300) for at, name in enumerate(names))
-        predictor = model.predictor_ if hasattr(model, "predictor_") else LinearPredictor(model.polynomials_)
         labels = tuple(model.classes_.tolist()) if hasattr(model, "classes_") else None
-        return cls("y", labels, Schema(columns, len(columns)), Encoder((), (), ()), predictor)
+        return cls("y", labels, Schema(columns, len(columns)), Encoder((), (), ()), model.predictor_)
 
     def outputs(self, features: Features) -> np.ndarray:
         """Predictions as numbers, or probabilities of the sorted labels."""
@@ -165,7 +164,7 @@ class TableModel(BaseEstimator):
         codes, bounds = self.missing or {}, self.clip or {}
         repairs = {name: Repair(tuple(codes.get(name, ())), bounds.get(name)) for name in (*codes, *bounds)}
         dataset = whole.without(list(self.drop)).repaired(repairs).with_classes_in_order_of_appearance()
-        ordered = dataset.in_own_order if is_built_in(self.estimator) else dataset
+        ordered = dataset.in_own_order if family_of(self.estimator).built_in else dataset
         self.fitted_ = Fitted.learn(self.estimator, ordered, list(whole.names), self.random_state)
         return self
 
@@ -249,3 +248,16 @@ class InOwnForm(RegressorMixin, BaseEstimator):
 def in_own_form(model: Any, target: Target) -> Any:
     """A user's fitted model, wrapped if its target held durations or dates."""
     return model if (form := TimeForm.of(target)) is None else InOwnForm(model, form)
+
+
+def fit_own(model: Any, dataset: Dataset, all_names: list[str], seed: int) -> Any:
+    """A user's estimator on all rows, as its folds were fitted: itself, behind a first step if it needs one."""
+    rows = np.arange(dataset.structure.size)
+    sample = dataset.sample(rows, for_new_rows=True) if ForeignEngine(model, [{}], dataset, seed).encoded else None
+    inputs = dataset.table if sample is None else sample.x
+    own = fit_to_target(configured(model, {}, seed), inputs, dataset.target, rows, dataset.structure.groups)
+    own = in_own_form(own, dataset.target)
+    if sample is None and list(dataset.names) == all_names and not dataset.is_altered:
+        return own
+    first = TableInputs(Schema.of(dataset.features, all_names), sample.encoder.for_other_tables() if sample else None)
+    return Pipeline([("inputs", first), ("model", own)])

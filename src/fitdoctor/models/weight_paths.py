@@ -13,9 +13,9 @@ from fitdoctor.solvers.training_set import TrainingSet
 
 def weight_path(model: LinearModel, alphas: Sequence[float], dataset: Dataset, rows: np.ndarray) -> pd.DataFrame:
     """Standardised weights fitted on the rows: a row per alpha, and a column per term (and class, if over two)."""
-    encoder, classes = dataset.encoder(rows), dataset.target.classes
-    train = TrainingSet.whole(encoder.encode(dataset.features, rows), dataset.target.values[rows], model.degree)
-    columns = pd.Index(term_names(encoder.names(dataset.features), model.degree), name="term")
+    sample, classes = dataset.sample(rows), dataset.target.classes
+    train = TrainingSet.whole(sample.x, sample.target.values, model.degree)
+    columns = pd.Index(term_names(sample.encoder.names(dataset.features), model.degree), name="term")
     if classes is not None and len(classes) > 2:
         columns = pd.MultiIndex.from_product([classes, columns], names=["class", "term"])
     index, deviations = np.unique(np.array(alphas, dtype=float)), train.deviations(model.degree)

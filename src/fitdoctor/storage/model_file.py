@@ -6,7 +6,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -17,51 +17,34 @@ from fitdoctor.data.features import Repair
 from fitdoctor.data.forms import TimeForm
 from fitdoctor.data.schema import Column, Schema
 from fitdoctor.errors import InputError
-from fitdoctor.models.log_linear import LogPredictor
-from fitdoctor.models.log_target import LogTarget
-from fitdoctor.models.network import Standardiser, TrainedNetwork
-from fitdoctor.models.predictors import Blend, ForeignPredictor, LinearPredictor
+from fitdoctor.models.foreign import ForeignPredictor
+from fitdoctor.models.registry import FAMILIES, Part
 from fitdoctor.models.table_model import Fitted, TableModel
-from fitdoctor.solvers.network import Network
-from fitdoctor.solvers.smoothers import AdditiveBasis, KernelBasis, Smoother, Warp
-from fitdoctor.solvers.terms import Chebyshev
-from fitdoctor.solvers.training_set import Polynomials
-from fitdoctor.solvers.trees import BoostedTrees
 from fitdoctor.storage.files import write_files
 
 FORMAT, KIND, DOCUMENT = 2, "fitdoctor model", "model.json"
 MAX_BYTES = 2**31
-# The only things that a file can ask for. Their fields are the format: a change to one needs a new version.
-PARTS: dict[str, Any] = {
-    "model": Fitted,
-    "schema": Schema,
-    "column": Column,
-    "repair": Repair,
-    "time_form": TimeForm,
-    "encoder": Encoder,
-    "level_means": LevelMeans,
-    "linear": LinearPredictor,
-    "log_linear": LogPredictor,
-    "log_target": LogTarget,
-    "polynomials": Polynomials,
-    "chebyshev": Chebyshev,
-    "trees": BoostedTrees,
-    "smoother": Smoother,
-    "warp": Warp,
-    "kernel_basis": KernelBasis,
-    "additive_basis": AdditiveBasis,
-    "network": TrainedNetwork,
-    "layers": Network,
-    "standardiser": Standardiser,
-    "blend": Blend,
-}
-NAMES = {kind: name for name, kind in PARTS.items()}
+# With those that the families declare, the only things that a file can ask for. A change needs a new format.
+TABLE_PARTS = (
+    Part("model", Fitted, "target labels schema encoder predictor reach conventions form"),
+    Part("schema", Schema, "columns width conventions twins"),
+    Part("column", Column, "name kind position levels low high repair raw gaps clock notation"),
+    Part("repair", Repair, "missing bounds"),
+    Part("time_form", TimeForm, "kind step clock"),
+    Part("encoder", Encoder, "fills marked_gaps levels cycles level_means shares"),
+    Part("level_means", LevelMeans, "column means training"),
+)
+
+
+def parts() -> list[Part]:
+    return [*TABLE_PARTS, *(part for family in FAMILIES for part in family.saved)]
 
 
 def _to_data(value: Any, arrays: list[np.ndarray]) -> Any:
-    if type(value) in NAMES:
-        names = [field.name for field in fields(value)] if is_dataclass(value) else value._fields
-        return {"part": NAMES[type(value)]} | {name: _to_data(getattr(value, name), arrays) for name in names}
+    is_part = is_dataclass(value) or hasattr(value, "_fields")
+    if is_part and (part := next((each for each in parts() if each.kind is type(value)), None)):
+        held = {name: _to_data(getattr(value, attribute), arrays) for name, attribute in part.attributes.items()}
+        return {"part": part.name} | held
     if isinstance(value, np.ndarray) and value.ndim:
         arrays.append(value)
         return {"array": len(arrays) - 1}
@@ -90,7 +73,9 @@ def _from_data(data: Any, archive: zipfile.ZipFile) -> Any:
     if "array" in data:
         return np.load(io.BytesIO(archive.read(f"{data['array']}.npy")), allow_pickle=False)
     if "part" in data:
-        return PARTS[data["part"]](**{key: _from_data(item, archive) for key, item in data.items() if key != "part"})
+        part = {each.name: each for each in parts()}[data["part"]]
+        held = {part.attributes[name]: _from_data(item, archive) for name, item in data.items() if name != "part"}
+        return part.kind(**held)
     if "date" in data:
         return datetime.fromisoformat(data["date"])
     if "microseconds" in data:
