@@ -1,10 +1,10 @@
-import copy
 import html
 import json
 import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from pytest import approx
 from sklearn.neighbors import KNeighborsClassifier
 
 import fitdoctor as fd
+from fitdoctor.analysis.verdict import Decomposition
+from fitdoctor.audit.findings import Finding
+from fitdoctor.record import Record
 from fitdoctor.report import wording
 from fitdoctor.report.page import render
 from fitdoctor.report.statement import Statement
@@ -89,25 +92,25 @@ def test_the_page_is_small_repeatable_and_keeps_text_as_text(regions):
 
 
 def test_a_leading_finding_comes_before_the_verdict_and_many_findings_fit_a_screen(line):
-    record = line.to_dict()
-    record["findings"] = [{"message": f"Finding {at}." + " word" * 25, "leads": at < 2, "code": ""} for at in range(30)]
+    findings = [Finding("", [], f"Finding {at}." + " word" * 25, leads=at < 2) for at in range(30)]
+    record = replace(Record.from_dict(line.to_dict()), findings=findings)
     text, page = summary(record), render(record)
     assert len(text.splitlines()) <= 35 and "more in the report" in text
-    assert " ".join(text.split()).startswith(" ".join(f"! {each['message']}" for each in record["findings"][:2]))
+    assert " ".join(text.split()).startswith(" ".join(f"! {each.message}" for each in findings[:2]))
     assert page.index("Finding 1.") < page.index("<h1>") < page.index("Finding 29.")
 
 
 def test_the_test_result_and_the_command_are_shown(line):
-    final = line.finalize().to_dict()
-    page = html.unescape(render(line.to_dict(), final, ["diagnose", "my table.csv"]))
-    assert wording.estimate_text(final, final["test"], "mse") in page and "stay sealed" not in page
+    final = line.finalize().result
+    page = html.unescape(render(Record.from_dict(line.to_dict()), final, ["diagnose", "my table.csv"]))
+    assert wording.estimate_text(final, final.test, final.loss) in page and "stay sealed" not in page
     assert "fitdoctor diagnose 'my table.csv'" in page
 
 
 def test_sentences_follow_the_split_of_the_loss(line):
-    record = copy.deepcopy(line.to_dict()) | {"decomposition": {"noise": 1, "bias2": 0, "variance": 3}}
-    assert "under 1%" in Statement.of(record | {"verdict": "good"}).meaning
-    assert "%" not in wording.shares_text(record | {"verdict": "no_signal"})
+    record = replace(Record.from_dict(line.to_dict()), decomposition=Decomposition(bias2=0, variance=3, noise=1))
+    assert "under 1%" in Statement.of(replace(record, verdict="good")).meaning
+    assert "%" not in wording.shares_text(replace(record, verdict="no_signal"))
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")

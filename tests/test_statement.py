@@ -3,6 +3,7 @@
 import io
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from fitdoctor.analysis.intervals import Estimate
 from fitdoctor.analysis.scores import plain
 from fitdoctor.analysis.variance import Response
 from fitdoctor.analysis.verdict import Evidence, decompose, verdict
+from fitdoctor.record import Record
 from fitdoctor.report.summary import summary
 from tests.test_hard_verdicts import logistic_table
 
@@ -70,6 +72,10 @@ def random_evidence(rng):
     )
 
 
+def exactly(value):
+    return Estimate(value, value, value)
+
+
 def test_no_generated_summary_contradicts_itself(full_tree, rng):
     seen = Counter()
     for _ in range(600):
@@ -78,19 +84,20 @@ def test_no_generated_summary_contradicts_itself(full_tree, rng):
         found, today = verdict(evidence, parts), Estimate(loss, 0.9 * loss, 1.1 * loss)
         forecasts = forecast(evidence, parts.noise, today)
         prospect, rows = outlook(evidence, found, forecasts)
-        steps = [record["next_steps"][0] | {"gain": {"value": evidence.step_saves * loss}}] * bool(evidence.step_saves)
+        steps = [record["next_steps"][0] | {"gain": exactly(evidence.step_saves * loss)}] * bool(evidence.step_saves)
         if rows:
             step = {"action": "more_rows", "params": {"factor": rows.factor}, "measured": False}
-            steps.append(step | {"gain": {"value": loss - rows.value}, "code": None, "flags": None})
+            steps.append(step | {"gain": exactly(loss - rows.value), "code": None, "flags": None})
         record["model"] |= {"cv": today, "train": evidence.model.train, "chosen": not steps and rng.random() < 0.5}
         record |= {
             "baseline": 1.0,
-            "signal": {"measurable": evidence.has_signal, "ranks_rows": evidence.ranks},
+            "signal": {"gain": evidence.signal.value, "measurable": evidence.has_signal, "ranks_rows": evidence.ranks},
             "verdict": found,
         }
-        record |= {"floor": {"value": parts.noise, "reached": evidence.reached}, "decomposition": parts}
+        record |= {"floor": {"value": parts.noise, "high": None, "reached": evidence.reached}, "decomposition": parts}
         record = plain(record | {"more_data": forecasts, "more_data_outlook": prospect, "next_steps": steps})
-        assert contradictions(record, summary(record)) == [], summary(record)
+        text = summary(Record.from_dict(record))
+        assert contradictions(record, text) == [], text
         seen.update([found, prospect])
     assert len(seen) == 9
 
@@ -107,9 +114,9 @@ def test_rows_are_not_advised_where_a_setting_gains_more(full_tree):
 def test_python_gets_keywords_and_text_that_any_console_can_print(full_tree, monkeypatch):
     assert "--" not in repr(full_tree) and repr(full_tree).encode("cp1252")
     record = full_tree.to_dict()
+    record["target"]["name"] = "温度"
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
-    monkeypatch.setitem(full_tree._record, "target", record["target"] | {"name": "温度"})
-    print(full_tree, flush=True)
+    print(replace(full_tree, _record=Record.from_dict(record)), flush=True)
     assert rb"\u6e29" in sys.stdout.buffer.getvalue()
 
 

@@ -108,6 +108,7 @@ class Metric:
     unit: str = ""  # "target" if it is in the target's units, or "percent"
     higher_is_better: bool = False
     relative: bool = False
+    heading: str = ""  # over a table of scores, if not the label; {units} names the target
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +124,8 @@ class Task:
     loss_name: str
     loss_meaning: str
     constant_name: str
+    headline_phrase: str  # what a model with the headline score {} does
+    is_numeric: bool  # whether targets lie at distances, so that one can be far out and a prediction has an interval
     metrics: dict[str, Metric] = field(default_factory=dict)
 
     def metric(self, name: str | None = None) -> Metric:
@@ -154,6 +157,7 @@ RMSE = Metric(
     lambda mse, _: np.sqrt(mse),
     lambda root, _: root**2,
     unit="target",
+    heading="Typical miss{units} (RMSE)",
 )
 MAE = Metric("mae", "mean absolute error", ABSOLUTE_ERROR, unit="target")
 R2 = Metric(
@@ -166,7 +170,9 @@ R2 = Metric(
     higher_is_better=True,
     relative=True,
 )
-ERROR_RATE = Metric("error", "error rate", WRONG_CLASS, limits=(0, 1), unit="percent")
+ERROR_RATE = Metric(
+    "error", "error rate", WRONG_CLASS, limits=(0, 1), unit="percent", heading="Rows put in the wrong class"
+)
 BRIER_SCORE = Metric("brier", "Brier score", BRIER, limits=(0, 1))
 MEAN_LOG_LOSS = Metric("log_loss", "log loss", LOG_LOSS)
 AUC = Metric("auc", "AUC", MISRANKED, lambda loss, _: 1 - loss, lambda auc, _: 1 - auc, (0, 1), higher_is_better=True)
@@ -181,6 +187,8 @@ REGRESSION = Task(
     loss_name="squared error",
     loss_meaning="The average of the squared misses. Its square root is the typical miss.",
     constant_name="the average",
+    headline_phrase="typically misses by {}",
+    is_numeric=True,
 )
 CLASSIFICATION = Task(
     "classification",
@@ -192,6 +200,8 @@ CLASSIFICATION = Task(
     loss_name="Brier score (squared error of its probabilities)",
     loss_meaning="The squared error of the predicted probabilities.",
     constant_name="the same",
+    headline_phrase="puts {} in the wrong class",
+    is_numeric=False,
 )
 TASKS = {task.name: task for task in (REGRESSION, CLASSIFICATION)}
 

@@ -3,24 +3,26 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, is_dataclass
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
 
-from fitdoctor.analysis.intervals import cv_bounds
-from fitdoctor.losses import Metric
+from fitdoctor.analysis.intervals import Estimate, cv_bounds
+from fitdoctor.losses import Metric, Task
 from fitdoctor.models.capacity import direction
 from fitdoctor.plan import Plan
 from fitdoctor.sweep import Settings, Sweep
 
 
 def plain(value: Any) -> Any:
-    """The value as strict JSON data. An unknown number is None, and any other object its repr."""
+    """As strict JSON data: an unknown number is None, a task or metric its name, and any other object its repr."""
+    if isinstance(value, Task | Metric):
+        return value.name
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if is_dataclass(value) and not isinstance(value, type):
-        value = asdict(value)
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -60,6 +62,12 @@ def loss_columns(sweep: Sweep, metric: Metric, y: np.ndarray) -> dict[str, np.nd
     cv, *ends = (metric.from_loss(values, held_out) for values in cv_bounds(sweep, metric.loss))
     train = np.where(np.isnan(cv), np.nan, metric.from_loss(sweep.training(metric.loss), training))
     return {"train": train, "cv": cv, "low": np.minimum(*ends), "high": np.maximum(*ends)}
+
+
+def score_in(metric: Metric, sweep: Sweep, y: np.ndarray) -> Estimate:
+    """The held-out score of a sweep's only candidate."""
+    columns = loss_columns(sweep, metric, y)
+    return Estimate(columns["cv"][0], columns["low"][0], columns["high"][0])
 
 
 def statuses(sweep: Sweep) -> list[str]:

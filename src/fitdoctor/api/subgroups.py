@@ -1,51 +1,27 @@
 """`subgroups`: is the error spread evenly?"""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from fitdoctor.analysis.scores import plain
 from fitdoctor.analysis.selection import best
-from fitdoctor.analysis.subgroups import confusion, loss_by_slice
 from fitdoctor.api.inputs import prepare
 from fitdoctor.data.dataset import column_position
 from fitdoctor.data.features import Features, as_table, column_names, take
-from fitdoctor.data.target import label_order
 from fitdoctor.diagnosis.examination import own_contender
 from fitdoctor.diagnosis.study import Study
+from fitdoctor.diagnosis.subgroups import loss_by_subgroup
 from fitdoctor.plan.seeds import Seed, seed_of
-from fitdoctor.sweep import Sweep, Workers
+from fitdoctor.sweep import Workers
 from fitdoctor.text import number
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 COLUMNS = ["column", "slice", "rows", "loss", "low", "high", "others", "p", "worse"]
-
-
-def evenness(study: Study, model: Sweep, audited: Features | None, rivals: Sequence[Sweep] = ()) -> dict[str, Any]:
-    """The plain data of a `Subgroups`, from a model's held-out predictions."""
-    dataset, losses = study.dataset, study.row_losses(model)
-    tables = [dataset.features] if audited is None else [audited, dataset.features]
-    floor_losses = np.column_stack([study.row_losses(each) for each in rivals]) if rivals else None
-    slices = loss_by_slice(tables, dataset.target.values, dataset.structure, study.loss, losses, floor_losses)
-    data = {
-        "metric": study.loss.name,
-        "overall": np.nanmean(losses),
-        "table": slices,
-        "classes": None,
-        "confusion": None,
-    }
-    if (classes := dataset.target.classes) is not None:
-        rows, predicted = study.held_out(model)
-        order = label_order(classes.tolist())
-        counts = confusion(dataset.target.values[rows], predicted)[np.ix_(order, order)]
-        recall = np.where(counts.sum(axis=1) > 0, counts.diagonal() / np.maximum(counts.sum(axis=1), 1), np.nan)
-        data |= {"classes": classes[order], "confusion": counts, "recall": recall}
-    return plain(data)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,15 +80,51 @@ def subgroups(
     random_state: Seed = 0,
     n_jobs: int | None = -1,
 ) -> Subgroups:
-    """The model's held-out loss in each category and range of each column. Columns named in `audit` are no features."""
+    """The model's held-out loss in each category and range of each column.
+
+    Parameters
+    ----------
+    model : estimator
+        A built-in estimator, or your own.
+    X : array or DataFrame of shape (rows, columns)
+        A numpy array, or a pandas or polars frame. Text, dates and missing cells are allowed.
+    y : array-like of shape (rows,)
+        The target, matched to the rows by position.
+    audit : list of str, optional
+        Columns that are no features, but across which the loss is checked.
+    cv : int, "loo", splitter or list of (train, validation) positions, default 5
+        The folds.
+    groups, time : str or array-like, optional
+        A column name, or one value per row. Equal groups stay on one side of every split, and later times are
+        predicted from earlier ones.
+    random_state : int, default 0
+        The seed of every split and model.
+    n_jobs : int, default -1
+        How many cores to use; -1 for all.
+
+    Returns
+    -------
+    Subgroups
+        Its `table` has every subgroup, and `flagged` those that are measurably worse. For classes, it also has
+        `confusion` and `recall`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fitdoctor as fd
+    >>> rng = np.random.default_rng(0)
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"size": rng.normal(size=300), "site": ["east", "north", "west"] * 100})
+    >>> y = X["size"] + rng.normal(0, np.where(X["site"] == "west", 3, 1))
+    >>> result = fd.subgroups(fd.LinearRegressor(), X, y, audit=["site"])
+    >>> result.flagged["slice"].tolist()
+    ['west']
+    """
     dataset, metric = prepare(model, X, y, None, groups, time)
     names, table = [audit] if isinstance(audit, str) else list(audit), as_table(X)
-    audited = (
-        Features.of(take(table, columns=[column_position(column_names(table), name) for name in names]))
-        if names
-        else None
-    )
+    positions = [column_position(column_names(table), name) for name in names]
+    audited = Features.of(take(table, columns=positions)) if names else None
     study = Study(dataset.without(names), metric, seed_of(random_state), Workers(n_jobs), cv)
     sweep = study.fit(own_contender(model), [{}], study.plan.first_repeat())
     best(sweep, study.loss)  # refuses a model that failed
-    return Subgroups(evenness(study, sweep, audited))
+    return Subgroups(loss_by_subgroup(study, sweep, audited))

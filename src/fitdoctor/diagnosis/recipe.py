@@ -1,18 +1,22 @@
-"""What finalizing needs besides the table, as plain data."""
+"""What finalizing needs besides the table, and how it is written down."""
 
 from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 
+from fitdoctor.analysis.intervals import Estimate
 from fitdoctor.analysis.scores import plain
 from fitdoctor.analysis.tuned import Tuned
+from fitdoctor.data.features import Repair
 from fitdoctor.diagnosis.intake import Intake
 from fitdoctor.diagnosis.study import Study
 from fitdoctor.models import boosting, linear, log_linear, network, smooth
 from fitdoctor.models.inner_groups import group_splitting_parts
 from fitdoctor.models.predictors import is_built_in
+from fitdoctor.record import Data, Stored
 
 ESTIMATORS = {
     name: kind
@@ -20,6 +24,31 @@ ESTIMATORS = {
     for name, kind in vars(module).items()
     if name.endswith(("Regressor", "Classifier")) and not name.startswith("Native")
 }
+
+
+@dataclass(frozen=True)
+class ModelOption:
+    """A model that may be finalized."""
+
+    name: str
+    model: Data | None  # as `describe` gives it, so None for the user's own
+    features: list[str]
+    cv: Estimate | None  # where it is not the diagnosed model's
+    reach: list[float] | None  # the half-widths of its prediction intervals
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(Stored):
+    """Rows are listed, so that no later audit can move them. Fields with a default are newer than format 1."""
+
+    test_rows: list[int]
+    test_groups: list[int] | None
+    groups: list[int] | None = None  # for a splitter inside the user's model
+    unused_rows: list[int]
+    invalid_rows: list[int] | None = None  # those of the unused rows that no model may learn from; None for all
+    repairs: dict[str, Repair] = field(default_factory=dict)
+    raw: list[str] = field(default_factory=list)  # columns that the model gets as they are
+    options: dict[str, ModelOption]
 
 
 def describe(model: Any) -> dict[str, Any] | None:
@@ -49,46 +78,34 @@ def conformal_reach(misses: np.ndarray) -> np.ndarray:
     return sizes[np.ceil(np.arange(1, 100) * len(sizes) / 100).astype(int) - 1]
 
 
-def _interval_reach(study: Study, tuned: Tuned) -> list[float | None] | None:
-    if study.dataset.target.classes is not None:
-        return None
-    rows, predicted = study.held_out(tuned.corrected(study.loss))
-    return plain(conformal_reach(predicted - study.dataset.target.values[rows]))
+def _option(study: Study, tuned: Tuned, names: Collection[str], cv: Estimate | None, inflation: float) -> ModelOption:
+    ordered = study.dataset.in_own_order.names if tuned.contender.built_in else study.dataset.names
+    reach = None
+    if study.task.is_numeric:
+        rows, predicted = study.held_out(tuned.corrected(study.loss))
+        half_widths = conformal_reach(predicted - study.dataset.target.values[rows]).tolist()
+        reach = [each and each * inflation for each in half_widths]
+    return ModelOption(tuned.name, describe(tuned.model), [name for name in ordered if name in names], cv, reach)
 
 
 def make_recipe(
-    intake: Intake, study: Study, subject: Tuned, lean: tuple[Tuned, dict[str, Any]] | None, selected: Collection[str]
-) -> dict[str, Any]:
-    """Rows are listed, so that no later audit can move them. `selected` are the columns that the model gets raw."""
-
-    def option(tuned: Tuned, names: Any, cv: Any, inflation: float = 1.0) -> dict[str, Any]:
-        ordered = study.dataset.in_own_order.names if tuned.contender.built_in else study.dataset.names
-        reach = _interval_reach(study, tuned)
-        return {
-            "name": tuned.name,
-            "model": describe(tuned.model),
-            "features": [name for name in ordered if name in names],
-            "cv": cv,
-            "reach": reach and [each and each * inflation for each in reach],
-        }
-
-    options = {"diagnosed": option(subject, set(study.dataset.names), None)}
-    if lean is not None:
-        tuned, price = lean
-        row = next(each for each in price["table"] if each["features"] == len(price["smallest"]))
-        with_all = price["table"][-1]["value"]
-        cv = {end: row[end] for end in ("value", "low", "high")}
-        inflation = np.sqrt(row["value"] / with_all) if with_all else 1.0
-        options["smallest"] = option(tuned, set(price["smallest"]), cv, inflation)
-    return plain(
-        {
-            "test_rows": intake.test_rows,
-            "test_groups": intake.test_groups,
-            "groups": intake.groups if group_splitting_parts(subject.model) else None,
-            "unused_rows": intake.unused_rows,
-            "invalid_rows": intake.invalid_rows,
-            "repairs": intake.dataset.repairs,
-            "raw": sorted(selected),
-            "options": options,
-        }
+    intake: Intake, study: Study, subject: Tuned, thinned: Tuned, sparsity: Data | None, raw: Collection[str]
+) -> Recipe:
+    """`sparsity` has the losses of the `thinned` model on fewer columns, if that was tried."""
+    options = {"diagnosed": _option(study, subject, set(study.dataset.names), None, 1.0)}
+    if sparsity is not None:
+        row = next(each for each in sparsity["table"] if each["features"] == len(sparsity["smallest"]))
+        with_all = sparsity["table"][-1]["value"]
+        cv = Estimate(row["value"], row["low"], row["high"])
+        inflation = float(np.sqrt(cv.value / with_all)) if with_all else 1.0
+        options["smallest"] = _option(study, thinned, set(sparsity["smallest"]), cv, inflation)
+    return Recipe(
+        test_rows=intake.test_rows.tolist(),
+        test_groups=plain(intake.test_groups),
+        groups=plain(intake.groups) if group_splitting_parts(subject.model) else None,
+        unused_rows=intake.unused_rows.tolist(),
+        invalid_rows=intake.invalid_rows.tolist(),
+        repairs=dict(intake.dataset.repairs),
+        raw=sorted(raw),
+        options=options,
     )

@@ -1,31 +1,24 @@
-"""An examination as the plain data of diagnosis.json."""
+"""An examination as a record. Nothing here fits a model."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from fitdoctor import record
 from fitdoctor.analysis.comparison import all_pairs
 from fitdoctor.analysis.forecast import Forecast, forecast, outlook
 from fitdoctor.analysis.intervals import Estimate, estimate
-from fitdoctor.analysis.scores import curve_point, held_out_variance, loss_columns, plain, validation_curve
+from fitdoctor.analysis.scores import held_out_variance, loss_columns, score_in, validation_curve
 from fitdoctor.analysis.tuned import Tuned
 from fitdoctor.analysis.verdict import against_given_floor
 from fitdoctor.data.target import label_order
-from fitdoctor.diagnosis.checks import all_findings
 from fitdoctor.diagnosis.examination import Examination
 from fitdoctor.diagnosis.intake import Intake
 from fitdoctor.diagnosis.next_steps import Step
 from fitdoctor.diagnosis.panel import side_by_side
 from fitdoctor.diagnosis.study import Study
-from fitdoctor.losses import Loss, Metric
+from fitdoctor.losses import Metric
 from fitdoctor.models.linear import LinearModel
 from fitdoctor.models.spec import changed_settings
-from fitdoctor.plan import nested_subsets, smallest_subset
-from fitdoctor.plan.seeds import stream
-from fitdoctor.sweep import Sweep
-
-FORMAT = 1
-# The share of the training rows at the learning curve's first point, before the quarters and halves.
-FIRST_SHARE = 0.125
 
 
 def _params(tuned: Tuned) -> dict[str, Any]:
@@ -40,23 +33,22 @@ def _params(tuned: Tuned) -> dict[str, Any]:
     return model.get_params() if isinstance(model, LinearModel) else changed_settings(model) | tuned.settings
 
 
-def _model(tuned: Tuned, loss: Loss) -> dict[str, Any]:
-    return {
-        "name": tuned.name,
-        "params": _params(tuned),
-        "tuned": tuned.settings,
-        "train": tuned.chosen.training(loss)[0],
-        "cv": estimate(tuned.corrected(loss), loss),
-    }
-
-
-def _tied_with_best(models: Sequence[Tuned], study: Study) -> list[bool]:
-    losses = side_by_side(models, study.loss)
-    leader = int(losses.cv(study.loss).argmin())
-    samples, weights = losses.samples(study.loss)
-    pairs = all_pairs(samples, weights, study.plan, with_only=leader)
+def _candidates(models: Sequence[Tuned], study: Study) -> dict[Tuned, record.Candidate]:
+    loss, losses = study.loss, side_by_side(models, study.loss)
+    leader = int(losses.cv(loss).argmin())
+    pairs = all_pairs(*losses.samples(loss), study.plan, with_only=leader)
     beaten = {pair.first + pair.second - leader for pair in pairs if pair.measurable}
-    return [position not in beaten for position in range(len(models))]
+    return {
+        tuned: record.Candidate(
+            tuned.name,
+            params=_params(tuned),
+            tuned=tuned.settings,
+            train=tuned.chosen.training(loss)[0],
+            cv=estimate(tuned.corrected(loss), loss),
+            tied=position not in beaten,
+        )
+        for position, tuned in enumerate(models)
+    }
 
 
 def _floor_in(examination: Examination, metric: Metric) -> float:
@@ -66,23 +58,20 @@ def _floor_in(examination: Examination, metric: Metric) -> float:
     return examination.best[metric.loss].cv(metric.loss)[0]
 
 
-def _scores(examination: Examination, metric: Metric) -> dict[str, Any]:
-    """The headline numbers in another metric."""
-    y, subject = examination.study.dataset.target.values, examination.subject
-    variance = held_out_variance(examination.study.plan, y)
-    model, baseline = (
-        loss_columns(each, metric, y) for each in (subject.corrected(metric.loss), examination.study.constant)
+def _scores(examination: Examination, metric: Metric) -> record.Scores:
+    study, subject = examination.study, examination.subject
+    y = study.dataset.target.values
+    variance = held_out_variance(study.plan, y)
+    return record.Scores(
+        train=loss_columns(subject.chosen, metric, y)["train"][0],
+        cv=score_in(metric, subject.corrected(metric.loss), y),
+        baseline=score_in(metric, study.constant, y).value,
+        reached=metric.from_loss(examination.best[metric.loss].cv(metric.loss)[0], variance),
+        floor=metric.from_loss(_floor_in(examination, metric), variance),
     )
-    return {
-        "train": loss_columns(subject.chosen, metric, y)["train"][0],
-        "cv": {"value": model["cv"][0], "low": model["low"][0], "high": model["high"][0]},
-        "baseline": baseline["cv"][0],
-        "reached": metric.from_loss(examination.best[metric.loss].cv(metric.loss)[0], variance),
-        "floor": metric.from_loss(_floor_in(examination, metric), variance),
-    }
 
 
-def _given_floor(examination: Examination, value: float) -> dict[str, Any]:
+def _given_floor(examination: Examination, value: float) -> record.GivenFloor:
     study, metric = examination.study, examination.study.metric
     given = metric.to_loss(value, held_out_variance(study.plan, study.dataset.target.values))
     own = estimate(examination.subject.corrected(metric.loss), metric.loss)
@@ -92,33 +81,7 @@ def _given_floor(examination: Examination, value: float) -> dict[str, Any]:
         excess = examination.parts.bias2 + examination.parts.variance
         variance = (own.value - ours) * examination.parts.variance / excess if excess > 0 else 0.0
     verdict = against_given_floor(own, given, variance, baseline)
-    return {"value": value, "metric": metric.name, "verdict": verdict, "below_ours": bool(given < ours)}
-
-
-def _fold_by_fold(parts: Sweep, folds: Sweep) -> Sweep:
-    """One split per fold, with the mean losses of that fold's parts, which are not separate evidence."""
-    count = len(parts.plan.splits) // len(folds.plan.splits)
-    first = parts.select(range(0, len(parts.plan.splits), count))
-    for averaged, every in ((first.train, parts.train), (first.validation, parts.validation)):
-        for loss, values in every.items():
-            averaged[loss][:] = values.reshape(-1, count, *values.shape[1:]).mean(axis=1)
-    return first
-
-
-def _learning_curve(study: Study, subject: Tuned) -> list[dict[str, Any]]:
-    """Smaller sizes are scored on a few folds, and scaled to meet the reported loss at the full size."""
-    folds, y, metric = study.folds_for_parts, study.dataset.target.values, study.task.metric()
-    whole = subject.chosen.select(range(len(folds.splits)))
-    sweeps = [_fold_by_fold(parts, whole) for count in (4, 2) if (parts := study.parts(subject, count))]
-    size = round(FIRST_SHARE * folds.train_sizes.mean())
-    possible = 2 * smallest_subset(folds.structure) <= size < folds.train_sizes.min()
-    if possible and study.allows("the learning curve's first point", subject, len(folds.splits)):
-        sweeps.insert(0, study.refit(subject, nested_subsets(folds, [size], stream(study.seed, "subsets"))))
-    ratio = subject.cv(study.loss) / (whole.cv(study.loss)[0] or 1)
-    points = [curve_point(each, metric, y) for each in sweeps if not each.failed]
-    points = [point | {end: point[end] * (ratio or 1) for end in ("cv", "low", "high")} for point in points]
-    last = curve_point(subject.corrected(study.loss), metric, y) | {"train": subject.chosen.training(study.loss)[0]}
-    return [*points, last]
+    return record.GivenFloor(value, metric, verdict, below_ours=bool(given < ours))
 
 
 def _validation_curves(examination: Examination) -> list[dict[str, Any]]:
@@ -134,75 +97,54 @@ def _validation_curves(examination: Examination) -> list[dict[str, Any]]:
     return curves
 
 
-def _step(step: Step) -> dict[str, Any]:
-    measured = step.action != "more_rows"
-    return {"action": step.action, "params": step.params, "gain": step.gain, "measured": measured} | (
-        {"code": step.code, "flags": step.flags} if step.helps else {}
-    )
+def _offered(steps: Sequence[Step], today: float, more: Forecast | None) -> list[record.OfferedStep]:
+    """Best first. `more` is the forecast for more rows, if they are worth collecting."""
+    offered = [record.OfferedStep(step.action, step.params, step.gain, True, step.code, step.flags) for step in steps]
+    if more is not None:
+        gain = Estimate(today - more.value, today - more.high, today - more.low)
+        offered.append(record.OfferedStep("more_rows", {"factor": more.factor}, gain, False, None, None))
+    return sorted(offered, key=lambda step: -step.gain.value)
 
 
-def _more_rows(today: float, more: Forecast) -> Step:
-    gain = Estimate(today - more.value, today - more.high, today - more.low)
-    return Step("more_rows", {"factor": more.factor}, gain, helps=True)
-
-
-def record(
-    intake: Intake, examination: Examination, steps: Sequence[Step], reason: str | None, floor: float | None
-) -> dict[str, Any]:
-    """`reason` is why the model was chosen, or None if the user gave it."""
-    study, dataset, subject, evidence = examination.study, intake.dataset, examination.subject, examination.evidence
-    structure, target, loss = dataset.structure, dataset.target, study.loss
+def make_record(
+    intake: Intake, examination: Examination, steps: Sequence[Step], reason: str | None, options: record.Data
+) -> record.Record:
+    """All that follows from the examination and the steps. `reason` is why the model was chosen, if it was."""
+    study, subject, evidence = examination.study, examination.subject, examination.evidence
+    structure, target, loss = intake.dataset.structure, intake.dataset.target, study.loss
     forecasts = forecast(evidence, examination.parts.noise, estimate(subject.corrected(loss), loss))
     prospect, worthwhile = outlook(evidence, examination.verdict, forecasts)
-    offered = [step for step in steps if step.helps]
-    if worthwhile is not None:
-        offered = sorted([*offered, _more_rows(evidence.loss, worthwhile)], key=lambda step: -step.gain.value)
-    models = list(dict.fromkeys([subject, *examination.panel]))
-    described = {
-        each: _model(each, loss) | {"tied": tied}
-        for each, tied in zip(models, _tied_with_best(models, study), strict=True)
-    }
-    return plain(
-        {
-            "format": FORMAT,
-            "task": target.task.name,
-            "loss": loss.name,
-            "target": {
-                "name": target.name,
-                "classes": None if target.classes is None else target.classes[label_order(target.classes.tolist())],
-                "form": target.form,
-            },
-            "rows": {
-                "read": intake.rows_read,
-                "used": intake.rows_used,
-                "test": len(intake.test_rows),
-            },
-            "features": list(dataset.names),
-            "findings": all_findings(intake, examination),
-            "plan": {
-                "folds": len(study.plan.first_repeat().splits),
-                "repeats": study.plan.splits[-1].repeat + 1,
-                "grouped": structure.groups is not None,
-                "forward_in_time": structure.time is not None,
-                "rows": structure.size,
-                "seed": study.seed,
-            },
-            "model": described[subject] | {"chosen": reason is not None, "reason": reason},
-            "candidates": [described[each] for each in examination.panel],
-            "dropped_early": study.dropped_early,
-            "baseline": evidence.baseline,
-            "signal": {"gain": evidence.signal.value, "measurable": evidence.has_signal, "ranks_rows": evidence.ranks},
-            "floor": {"value": examination.parts.noise, "high": examination.floor_high, "reached": evidence.reached},
-            "given_floor": None if floor is None else _given_floor(examination, floor),
-            "verdict": examination.verdict,
-            "decomposition": examination.parts,
-            "more_data": forecasts,
-            "more_data_outlook": prospect,
-            "next_steps": [_step(step) for step in offered],
-            "did_not_help": [_step(step) for step in steps if not step.helps],
-            "metric": study.metric.name,
-            "scores": {each.name: _scores(examination, each) for each in (study.task.headline, study.metric)},
-            "learning_curve": _learning_curve(study, subject),
-            "validation_curves": _validation_curves(examination),
-        }
+    candidates = _candidates(list(dict.fromkeys([subject, *examination.panel])), study)
+    classes = None if target.classes is None else target.classes[label_order(target.classes.tolist())].tolist()
+    return record.Record(
+        task=study.task,
+        loss=study.task.metric(),
+        target=record.TargetSummary(target.name, classes, target.form),
+        rows=record.RowCounts(intake.rows_read, intake.rows_used, len(intake.test_rows)),
+        features=list(intake.dataset.names),
+        plan=record.PlanSummary(
+            folds=len(study.plan.first_repeat().splits),
+            repeats=study.plan.splits[-1].repeat + 1,
+            grouped=structure.groups is not None,
+            forward_in_time=structure.time is not None,
+            rows=structure.size,
+            seed=study.seed,
+        ),
+        model=record.DiagnosedModel(**vars(candidates[subject]), chosen=reason is not None, reason=reason),
+        candidates=[candidates[each] for each in examination.panel],
+        dropped_early=study.dropped_early,
+        baseline=evidence.baseline,
+        signal=record.Signal(evidence.signal.value, evidence.has_signal, evidence.ranks),
+        floor=record.Floor(examination.parts.noise, examination.floor_high, evidence.reached),
+        given_floor=_given_floor(examination, options["floor"]) if "floor" in options else None,
+        verdict=examination.verdict,
+        decomposition=examination.parts,
+        more_data=forecasts,
+        more_data_outlook=prospect,
+        next_steps=_offered([step for step in steps if step.helps], evidence.loss, worthwhile),
+        did_not_help=[record.TriedStep(step.action, step.params, step.gain, True) for step in steps if not step.helps],
+        metric=study.metric,
+        scores={each.name: _scores(examination, each) for each in (study.task.headline, study.metric)},
+        validation_curves=_validation_curves(examination),
+        options=options,
     )

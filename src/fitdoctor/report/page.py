@@ -13,10 +13,10 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from fitdoctor import text
+from fitdoctor.record import FinalResult, Record
 from fitdoctor.report import final_wording, sections, wording
 from fitdoctor.report.sections import Chart
 from fitdoctor.report.statement import Statement
-from fitdoctor.report.wording import Record
 
 # Text stays text, and ids stay the same from run to run.
 SVG_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "fitdoctor", "font.size": 10.5, "svg.image_inline": True}
@@ -52,7 +52,7 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
-def render(record: Record, final: Record | None = None, command: list[str] | None = None) -> str:
+def render(record: Record, final: FinalResult | None = None, command: list[str] | None = None) -> str:
     """`final` is the test result, once there is one, and `command` the arguments that made the diagnosis."""
     return _template().render(
         record=record,

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from fitdoctor.analysis.scores import plain
 from fitdoctor.interface import option
-from fitdoctor.losses import metric_named
+from fitdoctor.record import Candidate, Record
 from fitdoctor.report import charts, wording
 from fitdoctor.report.charts.rankings import MAX_ROWS
 from fitdoctor.report.statement import Statement
-from fitdoctor.report.wording import Record, model_name
+from fitdoctor.report.wording import model_name
 from fitdoctor.text import capital, listed, number
 
 MAX_CURVES, MAX_CLASSES = 6, 8
@@ -47,21 +48,21 @@ class Section:
 
 
 def split_chart(record: Record) -> Chart:
-    draw = partial(charts.decomposition, record["decomposition"], record["baseline"], record["loss"])
+    draw = partial(charts.decomposition, vars(record.decomposition), record.baseline, record.loss.name)
     return Chart(draw, wording.shares_text(record), rows=2)
 
 
-def ranked_models(record: Record) -> list[Record]:
-    """Each model that has a score, best first, marked if it is the diagnosed one."""
-    own = record["model"]
-    others = [each for each in record["candidates"] if any(each[key] != own[key] for key in ("name", "params", "cv"))]
-    models = [{**each, "diagnosed": each is own} for each in (own, *others) if each["cv"]["value"] is not None]
-    return sorted(models, key=lambda each: each["cv"]["value"])
+def ranked_models(record: Record) -> list[Candidate]:
+    """Each model that has a score, best first. The diagnosed one may be among the candidates too."""
+    diagnosed = record.model.name, record.model.params, record.model.cv.value
+    others = [each for each in record.candidates if (each.name, each.params, each.cv.value) != diagnosed]
+    scored = [each for each in (record.model, *others) if not np.isnan(each.cv.value)]
+    return sorted(scored, key=lambda each: each.cv.value)
 
 
 def confusion(record: Record) -> list[tuple[Any, list[int], float | None]]:
     """A row per true class: its counts by predicted class, and its recall. Many classes have the recall alone."""
-    data = record["subgroups"]
+    data = record.subgroups
     rows = list(zip(data["classes"] or [], data["confusion"] or [], data.get("recall") or [], strict=True))
     if len(rows) <= MAX_CLASSES:
         return rows
@@ -70,16 +71,15 @@ def confusion(record: Record) -> list[tuple[Any, list[int], float | None]]:
 
 
 def _accuracy(record: Record) -> Section:
-    metric = "rmse" if record["task"] == "regression" else "error"
-    scores = record["scores"][metric]
-    own, guess = (wording.score(record, value, metric) for value in (scores["cv"]["value"], scores["baseline"]))
-    does = f"typically misses by {own}" if metric == "rmse" else f"puts {own} in the wrong class"
-    answer = f"On validation rows, which it was not trained on, the model {does}."
+    metric = record.task.headline
+    scores = record.scores[metric.name]
+    own, guess = (wording.score(record, value, metric) for value in (scores.cv.value, scores.baseline))
+    answer = f"On validation rows, which it was not trained on, the model {record.task.headline_phrase.format(own)}."
     return Section("error", "How far off is the model?", f"{answer} Always guessing the same scores {guess}.")
 
 
 def _shape(record: Record) -> Section | None:
-    pictures, target = record["illustrations"], record["target"]["name"]
+    pictures, target = record.illustrations, record.target.name
     if data := pictures.get("curve"):
         answer = "The thick line is its prediction. Each thin line is a fit on a resample of the same rows: "
         answer += "the further apart they lie, the more the model depends on which rows it saw."
@@ -99,7 +99,7 @@ def _shape(record: Record) -> Section | None:
 
 
 def _flexibility(record: Record) -> Section | None:
-    curves = sorted(record["validation_curves"], key=lambda curve: not curve["diagnosed"])
+    curves = sorted(record.validation_curves, key=lambda curve: not curve["diagnosed"])
     if not curves:
         return None
     answer = (
@@ -107,8 +107,8 @@ def _flexibility(record: Record) -> Section | None:
         "flexible does better on its training rows and worse on validation rows: it overfits. "
     )
     if curves[0]["diagnosed"]:
-        answer += f"We chose {wording.settings_text(record['model']['tuned'])}."
-    elif record["model"]["name"] == "blend":
+        answer += f"We chose {wording.settings_text(record.model.tuned)}."
+    elif record.model.name == "blend":
         answer += "A blend has no such curve of its own, so these are of single models that we tuned."
     else:
         answer += "The diagnosed model's settings were not varied, so these curves are of other models that we tuned."
@@ -116,50 +116,44 @@ def _flexibility(record: Record) -> Section | None:
     for curve in curves[:MAX_CURVES]:
         name, setting = capital(model_name(record, curve["model"])), curve["setting"]
         whose = "the diagnosed model" if curve["diagnosed"] else "for comparison"
-        draw = partial(charts.validation_curve, curve, record["loss"], floor=record["floor"]["value"])
+        draw = partial(charts.validation_curve, curve, record.loss.name, floor=record.floor.value)
         shown.append(Chart(draw, f"{name} ({whose}), by {SETTINGS.get(setting, setting)}."))
     return Section("flexibility", "How flexible should a model be?", answer, shown)
 
 
 def _rows(record: Record) -> Section:
-    forecasts = () if record["verdict"] == "no_signal" else record["more_data"]
-    draw = partial(
-        charts.learning_curve,
-        record["learning_curve"],
-        record["loss"],
-        floor=record["floor"]["value"],
-        forecasts=forecasts,
-    )
+    forecasts, floor = [] if record.verdict == "no_signal" else record.more_data, record.floor.value
+    points, ahead = record.learning_curve, plain(forecasts)
+    draw = partial(charts.learning_curve, points, record.loss.name, floor=floor, forecasts=ahead)
     caption = "The model's error by the number of rows that it was trained on."
-    if any(each["value"] is not None and each["value"] < record["floor"]["value"] for each in forecasts):
+    if any(each.value < floor for each in forecasts):
         caption += " The forecast passes the floor, which was estimated from today's rows and can fall with more."
-    chart = Chart(draw, caption)
-    return Section("rows", "Would more rows help?", Statement.of(record).outlook, [chart])
+    return Section("rows", "Would more rows help?", Statement.of(record).outlook, [Chart(draw, caption)])
 
 
 def _models(record: Record) -> Section:
     models = ranked_models(record)
-    tied = [model_name(record, each["name"]) for each in models if each["tied"]]
+    tied = [model_name(record, each.name) for each in models if each.tied]
     who = f"All {len(tied)} models tie" if len(tied) == len(models) else f"These tie for best: {listed(tied)}"
     answer = f"{who}. A tie means that these rows, with so many models compared, do not prove a difference."
     if len(tied) == 1:
         answer = f"The best of {len(models)}, measurably, is the {tied[0]}."
-    answer += f" The diagnosed model is {wording.model_text(record, record['model'])}: "
-    answer += f"{wording.REASONS[record['model']['reason']]}."
+    answer += f" The diagnosed model is {wording.model_text(record, record.model)}: "
+    answer += f"{wording.REASONS[record.model.reason]}."
     rows = [
-        {**each, **each["cv"], "cv": each["cv"]["value"]}
-        | {"name": model_name(record, each["name"]) + (" (diagnosed)" if each["diagnosed"] else "")}
+        {"cv": each.cv.value, "low": each.cv.low, "high": each.cv.high, "tied": each.tied}
+        | {"name": model_name(record, each.name) + (" (diagnosed)" if each is record.model else "")}
         for each in models
     ]
     caption = (
         "Lower is better. Models are compared on the same rows, so one can be measurably worse though ranges overlap."
     )
-    chart = Chart(partial(charts.comparison, rows, record["loss"]), caption, len(rows))
+    chart = Chart(partial(charts.comparison, rows, record.loss.name), caption, len(rows))
     return Section("models", "Would another model do better?", answer, [chart])
 
 
 def _misses(record: Record) -> Section | None:
-    pictures, target, question = record["illustrations"], record["target"]["name"], "What do its mistakes look like?"
+    pictures, target, question = record.illustrations, record.target.name, "What do its mistakes look like?"
     if "predictions" in pictures:
         shown = []
         for key, draw, caption in (
@@ -186,7 +180,7 @@ def _misses(record: Record) -> Section | None:
 
 
 def _subgroups(record: Record) -> Section | None:
-    data = record["subgroups"]
+    data = record.subgroups
     if not (count := len(data["table"])):
         return None
     worse = sum(row["worse"] for row in data["table"])
@@ -199,7 +193,7 @@ def _subgroups(record: Record) -> Section | None:
 
 
 def _columns(record: Record) -> Section | None:
-    table, price, total = record["stable_features"], record["sparsity"], len(record["features"])
+    table, price, total = record.stable_features, record.sparsity, len(record.features)
     if total < 2 or not table:
         return None
     stable = [row["feature"] for row in table if row["stable"]]
@@ -208,7 +202,7 @@ def _columns(record: Record) -> Section | None:
         answer = f"Chosen reliably when the rows are resampled, alone or through a similar column: {listed(stable)}."
     caption = "How often a lasso chose each column on half of the rows. That shows a link, not a cause."
     shown = [Chart(partial(charts.stability, table), caption, min(len(table), MAX_ROWS))]
-    if record["verdict"] != "no_signal" and price and len(price["table"]) > 1:
+    if record.verdict != "no_signal" and price and len(price["table"]) > 1:
         name, kept = model_name(record, price["model"]), price["smallest"]
         if len(kept) < total:
             answer += f" For the {name}, keeping {len(kept):,} of the {total:,} columns loses little: {listed(kept)}."
@@ -220,8 +214,8 @@ def _columns(record: Record) -> Section | None:
 
 
 def _weights(record: Record) -> Section | None:
-    data = record["illustrations"].get("weights")
-    if not data or record["verdict"] == "no_signal":
+    data = record.illustrations.get("weights")
+    if not data or record.verdict == "no_signal":
         return None
     used = [(name, value) for name, value in zip(data["names"], data["values"], strict=True) if value][:MAX_ROWS]
     if not used:
@@ -250,7 +244,3 @@ def sections(record: Record) -> list[Section]:
     """Those that have something to show."""
     makers = (_accuracy, _shape, _flexibility, _rows, _models, _misses, _subgroups, _columns, _weights)
     return [section for make in makers if (section := make(record))]
-
-
-def loss_label(record: Record) -> str:
-    return metric_named(record["loss"]).label

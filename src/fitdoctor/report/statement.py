@@ -1,10 +1,10 @@
 """What a diagnosis says, in one place: its case is settled once, and every sentence is chosen by that case."""
 
+import math
 from dataclasses import dataclass
 
-from fitdoctor.losses import metric_named
+from fitdoctor.record import OfferedStep, Record
 from fitdoctor.report import wording
-from fitdoctor.report.wording import Record
 from fitdoctor.text import counted, number
 
 NOTABLE_EXCESS = 0.10
@@ -97,87 +97,91 @@ CASES = {
 
 
 def _finding(record: Record, code: str) -> bool:
-    return any(finding["code"] == code for finding in record["findings"])
+    return any(finding.code == code for finding in record.findings)
 
 
-def _free_steps(record: Record) -> list[Record]:
-    return [step for step in record["next_steps"] if step["measured"]]
+def _free_steps(record: Record) -> list[OfferedStep]:
+    return [step for step in record.next_steps if step.measured]
 
 
 def _signal(record: Record) -> float:
     """The share of the constant's loss that the best model saves."""
-    return 1 - record["floor"]["reached"] / record["baseline"]
+    return 1 - record.floor.reached / record.baseline
 
 
 def _case_of_good(record: Record) -> str:
-    parts = record["decomposition"]
+    parts = record.decomposition
     if _finding(record, "no_probabilities"):
         return "good_at_classifying"
     if _signal(record) < SMALL_SIGNAL:
         return "weak"
-    return "near_perfect" if parts["bias2"] + parts["variance"] > NOTABLE_EXCESS * sum(parts.values()) else "good"
+    excess = parts.bias2 + parts.variance
+    return "near_perfect" if excess > NOTABLE_EXCESS * (excess + parts.noise) else "good"
 
 
 def _case(record: Record) -> str:
-    verdict, model, auc = record["verdict"], record["model"], record["scores"].get("auc")
+    verdict, model, signal = record.verdict, record.model, record.signal
     if verdict == "good":
         return _case_of_good(record)
-    if verdict == "unclear" and "signal" in record and _signal(record) < SMALL_SIGNAL:
-        return (
-            "faint" if record["signal"]["measurable"] else "ranks_only" if record["signal"]["ranks_rows"] else verdict
-        )
+    if verdict == "unclear" and signal and _signal(record) < SMALL_SIGNAL:
+        return "faint" if signal.measurable else "ranks_only" if signal.ranks_rows else verdict
     if verdict in ("underfit", "both") and _finding(record, "shifted_probabilities"):
         return "shifted"
-    if verdict in ("underfit", "both") and auc and _ranks_at_its_best(auc):
+    if verdict in ("underfit", "both") and _ranks_at_its_best(record):
         return "miscalibrated"
-    if verdict == "overfit" and not _free_steps(record) and (model["chosen"] or model["tied"]):
+    if verdict == "overfit" and not _free_steps(record) and (model.chosen or model.tied):
         return "rows_limit"
-    if verdict == "underfit" and model["chosen"]:
+    if verdict == "underfit" and model.chosen:
         return "mix_only"
-    return "ill_suited" if verdict == "underfit" and model["train"] < record["floor"]["value"] / 2 else verdict
+    return "ill_suited" if verdict == "underfit" and model.train < record.floor.value / 2 else verdict
 
 
-def _ranks_at_its_best(auc: Record) -> bool:
-    return auc["floor"] - auc["cv"]["value"] < NOTABLE_EXCESS / 2 * (1 - auc["floor"])
+def _ranks_at_its_best(record: Record) -> bool:
+    """Known only where the user's metric judges the order of the rows."""
+    if not record.metric.loss.ranks:
+        return False
+    scores = record.scores[record.metric.name]
+    own, floor = (record.metric.to_loss(value, math.nan) for value in (scores.cv.value, scores.floor))
+    return own - floor < NOTABLE_EXCESS / 2 * floor
 
 
 def _advice(record: Record, case: str) -> str:
-    count = len(record["did_not_help"])
+    count = len(record.did_not_help)
     tried = f"None of the {counted(count, 'change')} that we tried gains enough to be sure of and to matter."
     if count < 2:
         tried = "No measurable gain from the change that we tried." if count else "We found no change to try."
-    elif not any((step["gain"]["low"] or 0) > 0 for step in record["did_not_help"]):
+    elif not any(step.gain.low > 0 for step in record.did_not_help):
         tried = f"No measurable gain from the {counted(count, 'change')} that we tried."
-    rows = " More rows would help." if record["more_data_outlook"] == "worth_collecting" else ""
+    rows = " More rows would help." if record.more_data_outlook == "worth_collecting" else ""
     return f"{tried} {CASES[case][1]}{rows}"
 
 
 def _outlook(record: Record, case: str) -> str:
-    fourfold, outlook, steps = record["more_data"][1], record["more_data_outlook"], _free_steps(record)
+    fourfold, outlook, steps = record.more_data[1], record.more_data_outlook, _free_steps(record)
     if case == "no_signal":
         return "Cannot tell whether more rows would help: they might show a signal too weak to see now."
-    if fourfold["value"] is None:
+    if math.isnan(fourfold.value):
         return "Cannot tell whether more rows would help: the model could not be refitted on fewer."
     opening = {
         "worth_collecting": "More rows are worth collecting",
         "not_worth_collecting": "More rows would do little for this model",
         "cannot_tell": "Cannot tell whether more rows are worth collecting",
     }[outlook]
-    saved = record["model"]["cv"]["value"] - fourfold["value"]
-    if outlook == "not_worth_collecting" and steps and saved <= steps[0]["gain"]["value"]:
+    saved = record.model.cv.value - fourfold.value
+    if outlook == "not_worth_collecting" and steps and saved <= steps[0].gain.value:
         opening = "Change the model before collecting rows: the first step gains more"
     if outlook == "cannot_tell" and case == "rows_limit":
         opening = "More rows should help, but we cannot tell whether by enough to be worth collecting"
-    low, high = (wording.typical(record, fourfold[end]) for end in ("low", "high"))
-    change = wording.change_text(record, fourfold["value"])
-    below = " More rows would lower the floor too." if fourfold["value"] < 0.98 * record["floor"]["value"] else ""
+    low, high = wording.typical(record, fourfold.low), wording.typical(record, fourfold.high)
+    change = wording.change_text(record, fourfold.value)
+    below = " More rows would lower the floor too." if fourfold.value < 0.98 * record.floor.value else ""
     return f"{opening}. Forecast at 4 times the rows: {change} (90% range {low} to {high}).{below}"
 
 
 def _uneven(record: Record) -> str | None:
     """The subgroup that is worst off, if any measurably is."""
-    worse = [row for row in record["subgroups"]["table"] if row["worse"] and row["others"] > 0]
-    if not worse or record["verdict"] == "no_signal":
+    worse = [row for row in record.subgroups["table"] if row["worse"] and row["others"] > 0]
+    if not worse or record.verdict == "no_signal":
         return None
     row = max(worse, key=lambda each: each["loss"] / each["others"])
     cause = "our other models do little or no better there"
@@ -188,16 +192,16 @@ def _uneven(record: Record) -> str | None:
 
 
 def _given_floor(record: Record) -> str | None:
-    if (given := record["given_floor"]) is None:
+    if (given := record.given_floor) is None:
         return None
-    level = f"{metric_named(given['metric']).label} {wording.score(record, given['value'], given['metric'])}"
+    level = f"{given.metric.label} {wording.score(record, given.value, given.metric)}"
     judged = {
         "good": "the model is there already",
         "no_signal": "a constant would do: that level is no better than always guessing the same",
         "unclear": "we cannot tell whether the model falls short",
-    }.get(given["verdict"]) or TITLES[given["verdict"]].lower()
+    }.get(given.verdict) or TITLES[given.verdict].lower()
     text = f"Against your floor ({level}), {judged}."
-    if given["below_ours"]:
+    if given.below_ours:
         text += " No model of ours reached that level, so it may take other columns or more rows."
     return text
 
@@ -218,7 +222,7 @@ class Statement:
     def of(cls, record: Record) -> "Statement":
         case = _case(record)
         return cls(
-            TITLES.get(case) or TITLES[record["verdict"]],
+            TITLES.get(case) or TITLES[record.verdict],
             CASES[case][0].format(saved=f"{number(100 * _signal(record), 2)}%"),
             _outlook(record, case),
             _advice(record, case),

@@ -4,11 +4,11 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from fitdoctor.analysis.intervals import Estimate
 from fitdoctor.interface import on_command_line
-from fitdoctor.losses import metric_named
-from fitdoctor.text import capital, number, span
-
-Record = Mapping[str, Any]
+from fitdoctor.losses import Metric, metric_named
+from fitdoctor.record import Candidate, FinalResult, OfferedStep, Problem, Record, TriedStep
+from fitdoctor.text import capital, span
 
 MODEL_NAMES = {
     "linear": "linear model",
@@ -42,19 +42,17 @@ ACTIONS = {
 }
 
 
-def score(record: Record, value: float | None, metric: str) -> str:
+def score(problem: Problem, value: float, metric: Metric) -> str:
     """In the target's own form, where the metric has its units."""
-    if value is None:
-        return number(value)
-    if metric == "error":
+    if metric.unit == "percent" and not math.isnan(value):
         return f"{value:.1%}" if not 0 < value < 0.0005 else f"{value:.3%}"
-    return span(value, record["target"].get("form", "number") if metric in ("rmse", "mae") else "number")
+    return span(value, problem.target.form if metric.unit == "target" else "number")
 
 
-def typical(record: Record, loss: float | None) -> str:
-    """A squared loss as the summary shows it: as the typical miss, or as the Brier score."""
-    regression = record["task"] == "regression" and loss is not None
-    return score(record, math.sqrt(max(loss or 0, 0)), "rmse") if regression else number(loss)
+def typical(problem: Problem, loss: float) -> str:
+    """A squared loss in its most readable form, such as the typical miss."""
+    metric = problem.task.step_metric
+    return score(problem, metric.from_loss(max(loss, 0), math.nan), metric)
 
 
 def settings_text(settings: Mapping[str, Any]) -> str:
@@ -68,101 +66,93 @@ def settings_text(settings: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={shown(value)}" for name, value in settings.items()) or "as given"
 
 
-def model_name(record: Record, name: str) -> str:
+def model_name(problem: Problem, name: str) -> str:
     text = MODEL_NAMES.get(name, name)
-    for_classes = record["task"] == "classification" and name in ("ridge", "lasso", "elastic_net")
+    for_classes = not problem.task.is_numeric and name in ("ridge", "lasso", "elastic_net")
     return text.replace("regression", "logistic regression") if for_classes else text
 
 
-def blend_text(record: Record, weights: Mapping[str, float]) -> str:
-    return "a blend of " + ", ".join(f"{share:.0%} {model_name(record, name)}" for name, share in weights.items())
+def blend_text(problem: Problem, weights: Mapping[str, float]) -> str:
+    return "a blend of " + ", ".join(f"{share:.0%} {model_name(problem, name)}" for name, share in weights.items())
 
 
-def model_text(record: Record, model: Record) -> str:
-    if model["name"] == "blend":
-        return blend_text(record, {member["name"]: member["weight"] for member in model["params"]["members"]})
-    name, shown = model_name(record, model["name"]), model["tuned"] or model["params"]
-    if model["name"] in ("ridge", "lasso"):
+def model_text(problem: Problem, model: Candidate) -> str:
+    if model.name == "blend":
+        return blend_text(problem, {member["name"]: member["weight"] for member in model.params["members"]})
+    return _with_settings(problem, model.name, model.tuned or model.params)
+
+
+def _with_settings(problem: Problem, name: str, shown: Mapping[str, Any]) -> str:
+    if name in ("ridge", "lasso"):
         shown = {setting: value for setting, value in shown.items() if setting != "l1_ratio"}
     settings = settings_text({setting: value for setting, value in shown.items() if (setting, value) != NO_LOGS})
-    return name if settings == "as given" or len(settings) > 80 else f"{name} ({settings})"
+    text = model_name(problem, name)
+    return text if settings == "as given" or len(settings) > 80 else f"{text} ({settings})"
 
 
-def shown_metrics(record: Record) -> list[str]:
-    """The metric in the target's own units, and the user's if they chose another."""
-    return [name for name in record["scores"] if name != record["loss"]]
+def shown_metrics(result: Record | FinalResult) -> list[Metric]:
+    """The task's headline, and the user's metric if they chose another."""
+    return [metric_named(name) for name in result.scores if name != result.loss.name]
 
 
-def task_text(record: Record) -> str:
-    classes = record["target"]["classes"]
-    quantity = {"duration": "a duration", "date": "a date"}.get(record["target"].get("form"), "a quantity")
+def task_text(problem: Problem) -> str:
+    classes = problem.target.classes
+    quantity = {"duration": "a duration", "date": "a date"}.get(problem.target.form, "a quantity")
     return quantity if classes is None else f"one of {len(classes)} classes"
 
 
-def score_heading(record: Record, metric: str) -> str:
-    if metric == "rmse" and record["target"].get("form", "number") != "number":
-        return f"Typical miss in {record['target']['name']} (RMSE)"
-    if metric == "rmse":
-        return f"Typical miss, in units of {record['target']['name']} (RMSE)"
-    label = metric_named(metric).label
-    return "Rows put in the wrong class" if metric == "error" else capital(label)
+def score_heading(problem: Problem, metric: Metric) -> str:
+    target = problem.target
+    units = f", in units of {target.name}" if target.form == "number" else f" in {target.name}"
+    return metric.heading.format(units=units) or capital(metric.label)
 
 
-def estimate_text(record: Record, estimate: Record, metric: str) -> str:
-    value, low, high = (score(record, estimate[end], metric) for end in ("value", "low", "high"))
+def estimate_text(problem: Problem, estimate: Estimate, metric: Metric) -> str:
+    value, low, high = (score(problem, end, metric) for end in (estimate.value, estimate.low, estimate.high))
     return f"{value} (95% range {low} to {high})"
 
 
-def score_rows(record: Record, metric: str) -> list[tuple[str, str]]:
-    scores = record["scores"][metric]
-    guess = "the average" if record["task"] == "regression" else "the same"
-    floor, best = (score(record, scores.get(key, scores["floor"]), metric) for key in ("floor", "reached"))
+def score_rows(record: Record, metric: Metric) -> list[tuple[str, str]]:
+    scores = record.scores[metric.name]
+    floor, best = score(record, scores.floor, metric), score(record, scores.reached, metric)
     # The floor leaves out the variance of the models that reach it, so none of them may have gone as low.
-    lowest = [("floor: the best that we reached", floor)]
-    if best != floor:
-        lowest = [("floor: the lowest possible, estimated", f"{floor} (the best that we reached is {best})")]
-    elif "reached" not in scores:
-        lowest = [("floor: the lowest possible, estimated", floor)]
+    meaning = "the best that we reached" if best == floor else "the lowest possible, estimated"
+    if best != floor and not math.isnan(scores.reached):
+        floor += f" (the best that we reached is {best})"
     return [
-        (f"always guessing {guess}", score(record, scores["baseline"], metric)),
-        ("this model, on validation rows", estimate_text(record, scores["cv"], metric)),
-        ("this model, on its training rows", score(record, scores["train"], metric)),
-        *lowest,
+        (f"always guessing {record.task.constant_name}", score(record, scores.baseline, metric)),
+        ("this model, on validation rows", estimate_text(record, scores.cv, metric)),
+        ("this model, on its training rows", score(record, scores.train, metric)),
+        (f"floor: {meaning}", floor),
     ]
 
 
 def shares_text(record: Record) -> str:
-    parts, total = record["decomposition"], record["model"]["cv"]["value"]
+    parts, total = record.decomposition, record.model.cv.value
     if total <= 0:
         return "The model made no error on the validation rows."
-    if record["verdict"] == "no_signal":
+    if record.verdict == "no_signal":
         return "With no signal, the split of the error into parts would mean little."
-    percents = [round(100 * parts[key] / total) for key in ("noise", "bias2", "variance")]
+    percents = [round(100 * part / total) for part in (parts.noise, parts.bias2, parts.variance)]
     percents[percents.index(max(percents))] += 100 - sum(percents)  # so that rounding leaves none over
     noise, bias, variance = percents
-    loss = "squared error" if record["task"] == "regression" else "Brier score (squared error of its probabilities)"
     text = (
-        f"Of the model's {loss}, {noise}% is the floor, {bias}% is missed "
+        f"Of the model's {record.task.loss_name}, {noise}% is the floor, {bias}% is missed "
         f"pattern (bias) and {variance}% is sensitivity to the training rows (variance)."
     )
-    return f"{text} These shares are rough." if record["verdict"] == "unclear" else text
+    return f"{text} These shares are rough." if record.verdict == "unclear" else text
 
 
 def change_text(record: Record, loss: float) -> str:
     """Another squared loss beside the model's own, in the target's units where it has any."""
-    name = "typical miss" if record["task"] == "regression" else "Brier score"
-    return f"{name} {typical(record, record['model']['cv']['value'])} -> {typical(record, loss)}"
+    return f"{record.task.step_name} {typical(record, record.model.cv.value)} -> {typical(record, loss)}"
 
 
-def action_text(record: Record, step: Record) -> str:
-    action, params = step["action"], dict(step["params"])
+def action_text(record: Record, step: TriedStep) -> str:
+    action, params = step.action, dict(step.params)
     if action in ("other_family", "average"):
         name = params.pop("model")
-        other = (
-            blend_text(record, params)
-            if action == "average"
-            else model_text(record, {"name": name, "tuned": params, "params": {}})
-        )
+        other = blend_text(record, params) if action == "average" else _with_settings(record, name, params)
         return f"Switch to {other}"
     if action == "more_rows":
         return f"Collect {'twice' if params['factor'] == 2 else str(params['factor']) + ' times'} the rows"
@@ -171,26 +161,26 @@ def action_text(record: Record, step: Record) -> str:
     return f"{text} ({settings_text(params)})" if params else text
 
 
-def step_text(record: Record, step: Record) -> str:
-    if step["gain"]["value"] is None:
+def step_text(record: Record, step: TriedStep) -> str:
+    if math.isnan(step.gain.value):
         return f"{action_text(record, step)}: could not be scored"
-    change = change_text(record, record["model"]["cv"]["value"] - step["gain"]["value"])
-    return f"{action_text(record, step)}: {change}{'' if step['measured'] else ', as a forecast'}"
+    change = change_text(record, record.model.cv.value - step.gain.value)
+    return f"{action_text(record, step)}: {change}{'' if step.measured else ', as a forecast'}"
 
 
-def change_to_paste(record: Record, step: Record) -> list[str]:
+def change_to_paste(record: Record, step: OfferedStep) -> list[str]:
     """Flags where the command line diagnosed a built-in model, and otherwise the lines of code."""
-    if step["flags"] and on_command_line() and record["model"]["name"] in (*MODEL_NAMES, "blend"):
-        return [step["flags"]]
-    return (step["code"] or "").splitlines()
+    if step.flags and on_command_line() and record.model.name in (*MODEL_NAMES, "blend"):
+        return [step.flags]
+    return (step.code or "").splitlines()
 
 
 def method_text(record: Record, opened: bool = False) -> str:
-    plan, rows = record["plan"], record["rows"]
-    folds = f"{plan['folds']} folds" + (f", {plan['repeats']} times over" if plan["repeats"] > 1 else "")
-    if plan["forward_in_time"]:
+    plan, rows = record.plan, record.rows
+    folds = f"{plan.folds} folds" + (f", {plan.repeats} times over" if plan.repeats > 1 else "")
+    if plan.forward_in_time:
         folds += ", forward in time"
-    if plan["grouped"]:
+    if plan.grouped:
         folds += ", keeping groups whole"
-    sealed = f" {rows['test']:,} test rows {'were kept apart' if opened else 'stay sealed'}." if rows["test"] else ""
-    return f"Validated on {plan['rows']:,} rows in {folds}.{sealed}"
+    sealed = f" {rows.test:,} test rows {'were kept apart' if opened else 'stay sealed'}." if rows.test else ""
+    return f"Validated on {plan.rows:,} rows in {folds}.{sealed}"

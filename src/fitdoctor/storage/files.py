@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from fitdoctor.errors import InputError
+from fitdoctor.interface import option
 
 
 @contextmanager
@@ -51,7 +52,7 @@ def write_files(contents: Mapping[Any, str | bytes]) -> None:
 def refuse_to_overwrite(output: Path, *inputs: Path) -> None:
     for each in inputs:
         if output.exists() and each.exists() and output.samefile(each):
-            raise InputError(f"Writing {output} would overwrite the input {each}. Choose another --out.")
+            raise InputError(f"Writing {output} would overwrite the input {each}. Choose another {option('out')}.")
 
 
 def json_text(data: Any) -> str:

@@ -5,11 +5,11 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from fitdoctor.errors import InputError
+from fitdoctor.interface import option
 from fitdoctor.storage.files import json_text, refuse_to_overwrite, write_files
 
 FORMAT = 2
@@ -31,35 +31,21 @@ def _typed_out(command: list[str]) -> str:
     return words[words.index("--out") + 1] if "--out" in words else "fitdoctor-run"
 
 
-@dataclass(frozen=True)
 class RunFolder:
-    path: Path
-
-    @property
-    def report(self) -> Path:
-        return self.path / "report.html"
-
-    @property
-    def diagnosis(self) -> Path:
-        return self.path / "diagnosis.json"
-
-    @property
-    def model(self) -> Path:
-        return self.path / "model.fitdoctor"
-
-    @property
-    def _run(self) -> Path:
-        return self.path / "run.json"
-
-    @property
-    def _openings(self) -> Path:
-        return self.path / "openings.json"
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.report = path / "report.html"
+        self.diagnosis = path / "diagnosis.json"
+        self.model = path / "model.fitdoctor"
+        self._run = path / "run.json"
+        self._openings = path / "openings.json"
 
     def check(self, table: Path) -> None:
         """Refuse before the long work what could not be saved after it."""
         existing = next(each for each in (self.path.absolute(), *self.path.absolute().parents) if each.exists())
         if not existing.is_dir() or not os.access(existing, os.W_OK):
-            raise InputError(f"Cannot write to {self.path}: {existing} is no writable folder. Choose another --out.")
+            cause = f"{existing} is no writable folder"
+            raise InputError(f"Cannot write to {self.path}: {cause}. Choose another {option('out')}.")
         for output in (self.report, self.diagnosis, self.model, self._run, self._openings):
             refuse_to_overwrite(output, table)
 
@@ -78,9 +64,8 @@ class RunFolder:
         except InputError:
             raise
         except (FileNotFoundError, NotADirectoryError) as error:
-            raise InputError(
-                f"{self.path} holds no diagnosis to finalize. Run fitdoctor diagnose with this --out."
-            ) from error
+            remedy = f"Run fitdoctor diagnose with this {option('out')}."
+            raise InputError(f"{self.path} holds no diagnosis to finalize. {remedy}") from error
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
         except (ValueError, LookupError, TypeError, RecursionError) as error:
