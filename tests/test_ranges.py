@@ -9,12 +9,9 @@ from sklearn.model_selection import RepeatedKFold, ShuffleSplit, TimeSeriesSplit
 
 import fitdoctor as fd
 from fitdoctor.analysis.scores import held_out_variance
-from fitdoctor.analysis.selection import choices_without_each_fold
 from fitdoctor.data.dataset import make_dataset
-from fitdoctor.losses import REGRESSION, SQUARED_ERROR
-from fitdoctor.models.registry import engine_for
+from fitdoctor.losses import REGRESSION
 from fitdoctor.plan import make_plan
-from fitdoctor.sweep import Request, Workers, fill
 
 
 class Told(ClassifierMixin, BaseEstimator):
@@ -90,21 +87,20 @@ def test_ranges_hold_a_fitted_lines_squared_loss_on_100_rows():
 
 
 @pytest.mark.parametrize(
-    "cv", [RepeatedKFold(n_repeats=2, random_state=0), ShuffleSplit(10, test_size=0.3, random_state=0)]
+    "cv",
+    [
+        5,
+        RepeatedKFold(n_repeats=2, random_state=0),
+        ShuffleSplit(10, test_size=0.3, random_state=0),
+        [(np.arange(20), np.arange(20, 100))],
+    ],
 )
-def test_overlapping_splits_leave_no_winners_curse(cv):
+def test_any_splits_leave_no_winners_curse(cv):
     """Every column misses by 1 on average, so any gain of the best is luck."""
-    grid, y, found = [{"column": column} for column in range(15)], np.zeros(100), []
-    for seed in range(15):
-        X = np.random.default_rng(seed).normal(size=(100, 15))
-        tuning = fd.tune(Column(), X, y, {"column": range(15)}, cv=cv, n_jobs=1)
-        dataset = make_dataset(X, y, REGRESSION)
-        plan = make_plan(cv, dataset.structure, y, np.random.default_rng(0))
-        sweep = fill(engine_for(Column(), grid, dataset, 0), plan, Request((SQUARED_ERROR,)), Workers(1), "")
-        honest = sweep.following(choices_without_each_fold(sweep, SQUARED_ERROR)).cv(SQUARED_ERROR)[0]
-        found.append((tuning.table.cv.min(), tuning.estimate.value, honest))
-    naive, *corrected = np.mean(found, axis=0)
-    assert naive < 0.8 and corrected == approx([1, 1], abs=0.1)
+    tables = [np.random.default_rng(seed).normal(size=(100, 15)) for seed in range(25)]
+    tunings = [fd.tune(Column(), X, np.zeros(100), {"column": range(15)}, cv=cv, n_jobs=1) for X in tables]
+    assert np.mean([each.table.cv.min() for each in tunings]) < 0.8
+    assert np.mean([each.estimate.value for each in tunings]) == approx(1, abs=0.1)
 
 
 def test_r2_forward_in_time_is_against_the_held_out_rows():

@@ -10,8 +10,6 @@ from fitdoctor.losses import Loss
 from fitdoctor.plan import Plan
 from fitdoctor.sweep import Sweep
 
-DRAWS = 100
-
 
 def best(sweep: Sweep, loss: Loss) -> int:
     """The candidate with the lowest held-out loss. One that failed anywhere never wins."""
@@ -64,23 +62,13 @@ def choices_without_each_fold(sweep: Sweep, loss: Loss) -> np.ndarray:
 
 
 def corrected_loss(sweep: Sweep, loss: Loss) -> Estimate:
-    """The best candidate's loss without the winner's curse, by data fission.
-
-    Noise as large as the scores' own is added to them and taken from them, which gives two independent sets of scores.
-    The best of one set is scored on the other.
-    """
-    (samples, weights), plan = sweep.samples(loss), sweep.plan
+    """The best candidate's loss without the winner's curse, and never better than its own."""
     naive = estimate(sweep.select(candidates=[best(sweep, loss)]), loss)
-    rivals = samples[:, _rivals(sweep, loss)]
-    if rivals.shape[1] < 2 or len(weights) <= plan.reuse:
-        return naive
-    cv = weights @ rivals
-    # Folds that hold out the same rows again do not make the mean any surer.
-    scales = np.sqrt(weights * plan.reuse / (len(weights) - plan.reuse))
-    noise = (np.random.default_rng(0).choice([-1, 1], (DRAWS, len(weights))) * scales) @ (rivals - cv)
-    # Taken against the rivals' mean, so that easy and hard folds cancel.
-    noise -= noise.mean(axis=1, keepdims=True)
-    noise = np.vstack([noise, -noise])
-    scored = np.take_along_axis(cv - noise, (cv + noise).argmin(axis=1, keepdims=True), axis=1)
-    shift = max(float(scored.mean()) - naive.value, 0.0)
-    return naive.map(lambda value: min(value + shift, ceiling(loss, plan.structure)))
+    if sweep.plan.batches is None:
+        honest = sweep.following(choices_without_each_fold(sweep, loss).tolist()).cv(loss)[0]
+    else:  # the batches of a lone split stand in for folds
+        samples, weights = sweep.samples(loss)
+        shares = weights[:, None] * samples[:, _rivals(sweep, loss)]
+        honest = shares[np.arange(len(shares)), (shares.sum(axis=0) - shares).argmin(axis=1)].sum()
+    shift = max(float(honest) - naive.value, 0.0)
+    return naive.map(lambda value: min(value + shift, ceiling(loss, sweep.plan.structure)))
