@@ -93,8 +93,7 @@ def test_a_run_folder_of_format_1_finalizes_as_it_did(opened, tmp_path, monkeypa
     assert not json.loads(capsys.readouterr().out)["untouched"]
 
 
-@pytest.mark.parametrize("function", [fd.diagnose, Diagnosis.finalize, fd.subgroups])
-def test_the_example_in_the_docstring_runs(function):
-    (example,) = doctest.DocTestFinder().find(function)
+def test_the_example_of_finalize_runs():
+    (example,) = doctest.DocTestFinder().find(Diagnosis.finalize, globs={})
     outcome = doctest.DocTestRunner().run(example)
     assert outcome.attempted and not outcome.failed

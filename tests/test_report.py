@@ -16,9 +16,8 @@ import fitdoctor as fd
 from fitdoctor.analysis.verdict import Decomposition
 from fitdoctor.audit.findings import Finding
 from fitdoctor.record import Record
-from fitdoctor.report import wording
+from fitdoctor.report import statement, wording
 from fitdoctor.report.page import render
-from fitdoctor.report.statement import Statement
 from fitdoctor.report.summary import summary
 
 ODD = "<b>x</b> $a_b$ 温度"
@@ -109,7 +108,7 @@ def test_the_test_result_and_the_command_are_shown(line):
 
 def test_sentences_follow_the_split_of_the_loss(line):
     record = replace(Record.from_dict(line.to_dict()), decomposition=Decomposition(bias2=0, variance=3, noise=1))
-    assert "under 1%" in Statement.of(replace(record, verdict="good")).meaning
+    assert "under 1%" in statement.meaning(replace(record, verdict="good"))
     assert "%" not in wording.shares_text(replace(record, verdict="no_signal"))
 
 

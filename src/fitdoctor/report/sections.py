@@ -10,9 +10,8 @@ import numpy as np
 from fitdoctor.analysis.scores import plain
 from fitdoctor.interface import option
 from fitdoctor.record import Candidate, Record
-from fitdoctor.report import charts, wording
+from fitdoctor.report import charts, statement, wording
 from fitdoctor.report.charts.rankings import MAX_ROWS
-from fitdoctor.report.statement import Statement
 from fitdoctor.report.wording import model_name
 from fitdoctor.text import capital, listed, number
 
@@ -128,7 +127,7 @@ def _rows(record: Record) -> Section:
     caption = "The model's error by the number of rows that it was trained on."
     if any(each.value < floor for each in forecasts):
         caption += " The forecast passes the floor, which was estimated from today's rows and can fall with more."
-    return Section("rows", "Would more rows help?", Statement.of(record).outlook, [Chart(draw, caption)])
+    return Section("rows", "Would more rows help?", statement.rows_outlook(record), [Chart(draw, caption)])
 
 
 def _models(record: Record) -> Section:
@@ -172,11 +171,11 @@ def _misses(record: Record) -> Section | None:
         return None
     name, _, recall = min(known, key=lambda row: row[2] or 0)
     answer = f"Class “{name}” is missed most often: the model finds {recall:.0%} of its validation rows."
+    if recall == 1:
+        answer = "It put every validation row in the right class."
     caption = "Can its probabilities be trusted? Points on the dashed line happen as often as the model says."
     shown = [Chart(partial(charts.calibration, data), caption) for data in [pictures.get("calibration")] if data]
-    return Section(
-        "mistakes", question, "It put every validation row in the right class." if recall == 1 else answer, shown
-    )
+    return Section("mistakes", question, answer, shown)
 
 
 def _subgroups(record: Record) -> Section | None:
@@ -186,7 +185,7 @@ def _subgroups(record: Record) -> Section | None:
     worse = sum(row["worse"] for row in data["table"])
     answer = f"None of the {count:,} subgroups that we checked is measurably worse than the other rows."
     if worse:
-        answer = f"{Statement.of(record).uneven or ''} Measurably worse: {worse:,} of {count:,} subgroups.".strip()
+        answer = f"{statement.uneven(record) or ''} Measurably worse: {worse:,} of {count:,} subgroups.".strip()
     caption = "A subgroup is a category or range of one column. Those that are worst off are shown."
     chart = Chart(partial(charts.subgroups, data), caption, min(count, MAX_ROWS))
     return Section("subgroups", "Is the error spread evenly?", answer, [chart])
@@ -224,10 +223,8 @@ def _weights(record: Record) -> Section | None:
     answer = f"In the {name}, the largest weight is on “{names[0]}”: {number(values[0], 2)}."
     if not data["diagnosed"]:
         answer = f"The diagnosed model has no weights that we can read, so these are of the best linear one. {answer}"
-    caption = (
-        f"The {len(names)} largest of {data['terms']:,} weights, " if len(names) < data["terms"] else "The weights, "
-    )
-    caption += f"per standard deviation of each term, fitted on {data['rows']:,} training rows."
+    which = f"{len(names)} largest of {data['terms']:,} weights" if len(names) < data["terms"] else "weights"
+    caption = f"The {which}, per standard deviation of each term, fitted on {data['rows']:,} training rows."
     if data["degree"] > 1:
         answer += " Its terms include powers and products of columns, which offset one another: read none alone."
     if data["towards"] is not None:

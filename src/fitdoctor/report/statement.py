@@ -1,7 +1,6 @@
-"""What a diagnosis says, in one place: its case is settled once, and every sentence is chosen by that case."""
+"""What a diagnosis says, in one place: one rule settles its case, and every sentence is chosen by that case."""
 
 import math
-from dataclasses import dataclass
 
 from fitdoctor.record import OfferedStep, Record
 from fitdoctor.report import wording
@@ -25,78 +24,51 @@ TITLES = {
     "shifted": "The probabilities are shifted on purpose",
 }
 NEW_COLUMNS = "look for new columns that bear on the target"
-# By case: the meaning, and the advice where no step helps. Only the outlook adds advice about rows.
-CASES = {
-    "underfit": (
-        "It misses patterns that other models find in this table.",
-        "More flexibility is called for, or new columns that make the pattern simpler.",
-    ),
-    "mix_only": (
-        "It misses patterns that a mix of several models finds in this table.",
-        "No one model does measurably better, so try new columns that make the pattern simpler.",
-    ),
-    "ill_suited": (
-        "It fits its training rows, but errs on new ones in a steady way: its form suits this table badly.",
-        "Try another kind of model.",
-    ),
-    "miscalibrated": (
-        "It ranks the rows about as well as any model that we tried, but its probabilities are off.",
-        "If you need its probabilities, recalibrate them.",
-    ),
-    "shifted": (
-        "Its class weights move its probabilities, so those probabilities are off as chances. Its ranking of the rows "
-        "is sound: about as good as that of any model that we tried.",
-        "Keep it if you rank or decide with it.",
-    ),
-    "overfit": (
-        "Its predictions depend too much on which rows it was trained on.",
-        "Try a less flexible model, or fewer columns.",
-    ),
-    "rows_limit": (
-        "Nothing that we tried does measurably better, but with this many rows its predictions still depend on which "
-        "ones it was trained on.",
-        "Keep this model.",
-    ),
-    "both": (
-        "It misses some patterns, and its predictions also depend on which rows it was trained on.",
-        "Try new columns that make the pattern simpler.",
-    ),
-    "good": ("Its error is close to the lowest that these columns seem to allow.", f"To do better, {NEW_COLUMNS}."),
-    "good_at_classifying": (
-        "Its error rate is close to the best that we reached with these columns.",
-        f"To do better, {NEW_COLUMNS}.",
-    ),
-    "near_perfect": (
-        "What it could still gain is under 1% of the squared error of always giving the same answer.",
-        f"To do better, {NEW_COLUMNS}.",
-    ),
-    "weak": (
-        "The columns measurably predict the target, but the best model saves only {saved} of the squared error of "
-        "always giving the same answer. This model is close to that.",
-        f"For more than a small gain, {NEW_COLUMNS}.",
-    ),
-    "no_signal": (
-        "No model that we tried was measurably better than always giving the same answer.",
-        "Do not use this model. Look for other columns.",
-    ),
-    "ranks_only": (
-        "There is a signal: the models put the rows in a measurably better order than chance. But it is too small, or "
-        "the target too uneven, to show in the squared error.",
-        "Treat the predictions as rough.",
-    ),
-    "faint": (
-        "The best model saves only {saved} of the squared error of always giving the same answer. That is too small a "
-        "gain to judge this model by.",
-        f"Expect little from it, and {NEW_COLUMNS}.",
-    ),
-    "unclear": (
-        "The estimates are too uncertain to say how far the model is from the best possible, or why.",
-        "Treat the error as a range.",
-    ),
+MEANINGS = {
+    "underfit": "It misses patterns that other models find in this table.",
+    "mix_only": "It misses patterns that a mix of several models finds in this table.",
+    "ill_suited": "It fits its training rows, but errs on new ones in a steady way: its form suits this table badly.",
+    "miscalibrated": "It ranks the rows about as well as any model that we tried, but its probabilities are off.",
+    "shifted": "Its class weights move its probabilities, so those probabilities are off as chances. Its ranking of "
+    "the rows is sound: about as good as that of any model that we tried.",
+    "overfit": "Its predictions depend too much on which rows it was trained on.",
+    "rows_limit": "Nothing that we tried does measurably better, but with this many rows its predictions still depend "
+    "on which ones it was trained on.",
+    "both": "It misses some patterns, and its predictions also depend on which rows it was trained on.",
+    "good": "Its error is close to the lowest that these columns seem to allow.",
+    "good_at_classifying": "Its error rate is close to the best that we reached with these columns.",
+    "near_perfect": "What it could still gain is under 1% of the squared error of always giving the same answer.",
+    "weak": "The columns measurably predict the target, but the best model saves only {saved} of the squared error of "
+    "always giving the same answer. This model is close to that.",
+    "no_signal": "No model that we tried was measurably better than always giving the same answer.",
+    "ranks_only": "There is a signal: the models put the rows in a measurably better order than chance. But it is too "
+    "small, or the target too uneven, to show in the squared error.",
+    "faint": "The best model saves only {saved} of the squared error of always giving the same answer. That is too "
+    "small a gain to judge this model by.",
+    "unclear": "The estimates are too uncertain to say how far the model is from the best possible, or why.",
+}
+# For where no step helps. Only the outlook adds advice about rows.
+ADVICE = {
+    "underfit": "More flexibility is called for, or new columns that make the pattern simpler.",
+    "mix_only": "No one model does measurably better, so try new columns that make the pattern simpler.",
+    "ill_suited": "Try another kind of model.",
+    "miscalibrated": "If you need its probabilities, recalibrate them.",
+    "shifted": "Keep it if you rank or decide with it.",
+    "overfit": "Try a less flexible model, or fewer columns.",
+    "rows_limit": "Keep this model.",
+    "both": "Try new columns that make the pattern simpler.",
+    "good": f"To do better, {NEW_COLUMNS}.",
+    "good_at_classifying": f"To do better, {NEW_COLUMNS}.",
+    "near_perfect": f"To do better, {NEW_COLUMNS}.",
+    "weak": f"For more than a small gain, {NEW_COLUMNS}.",
+    "no_signal": "Do not use this model. Look for other columns.",
+    "ranks_only": "Treat the predictions as rough.",
+    "faint": f"Expect little from it, and {NEW_COLUMNS}.",
+    "unclear": "Treat the error as a range.",
 }
 
 
-def _finding(record: Record, code: str) -> bool:
+def has_finding(record: Record, code: str) -> bool:
     return any(finding.code == code for finding in record.findings)
 
 
@@ -111,7 +83,7 @@ def _signal(record: Record) -> float:
 
 def _case_of_good(record: Record) -> str:
     parts = record.decomposition
-    if _finding(record, "no_probabilities"):
+    if has_finding(record, "no_probabilities"):
         return "good_at_classifying"
     if _signal(record) < SMALL_SIGNAL:
         return "weak"
@@ -125,7 +97,7 @@ def _case(record: Record) -> str:
         return _case_of_good(record)
     if verdict == "unclear" and signal and _signal(record) < SMALL_SIGNAL:
         return "faint" if signal.measurable else "ranks_only" if signal.ranks_rows else verdict
-    if verdict in ("underfit", "both") and _finding(record, "shifted_probabilities"):
+    if verdict in ("underfit", "both") and has_finding(record, "shifted_probabilities"):
         return "shifted"
     if verdict in ("underfit", "both") and _ranks_at_its_best(record):
         return "miscalibrated"
@@ -145,7 +117,16 @@ def _ranks_at_its_best(record: Record) -> bool:
     return own - floor < NOTABLE_EXCESS / 2 * floor
 
 
-def _advice(record: Record, case: str) -> str:
+def title(record: Record) -> str:
+    return TITLES.get(_case(record)) or TITLES[record.verdict]
+
+
+def meaning(record: Record) -> str:
+    return MEANINGS[_case(record)].format(saved=f"{number(100 * _signal(record), 2)}%")
+
+
+def advice(record: Record) -> str:
+    """For where no measured step helps."""
     count = len(record.did_not_help)
     tried = f"None of the {counted(count, 'change')} that we tried gains enough to be sure of and to matter."
     if count < 2:
@@ -153,12 +134,12 @@ def _advice(record: Record, case: str) -> str:
     elif not any(step.gain.low > 0 for step in record.did_not_help):
         tried = f"No measurable gain from the {counted(count, 'change')} that we tried."
     rows = " More rows would help." if record.more_data_outlook == "worth_collecting" else ""
-    return f"{tried} {CASES[case][1]}{rows}"
+    return f"{tried} {ADVICE[_case(record)]}{rows}"
 
 
-def _outlook(record: Record, case: str) -> str:
+def rows_outlook(record: Record) -> str:
     fourfold, outlook, steps = record.more_data[1], record.more_data_outlook, _free_steps(record)
-    if case == "no_signal":
+    if record.verdict == "no_signal":
         return "Cannot tell whether more rows would help: they might show a signal too weak to see now."
     if math.isnan(fourfold.value):
         return "Cannot tell whether more rows would help: the model could not be refitted on fewer."
@@ -170,7 +151,7 @@ def _outlook(record: Record, case: str) -> str:
     saved = record.model.cv.value - fourfold.value
     if outlook == "not_worth_collecting" and steps and saved <= steps[0].gain.value:
         opening = "Change the model before collecting rows: the first step gains more"
-    if outlook == "cannot_tell" and case == "rows_limit":
+    if outlook == "cannot_tell" and _case(record) == "rows_limit":
         opening = "More rows should help, but we cannot tell whether by enough to be worth collecting"
     low, high = wording.typical(record, fourfold.low), wording.typical(record, fourfold.high)
     change = wording.change_text(record, fourfold.value)
@@ -178,7 +159,7 @@ def _outlook(record: Record, case: str) -> str:
     return f"{opening}. Forecast at 4 times the rows: {change} (90% range {low} to {high}).{below}"
 
 
-def _uneven(record: Record) -> str | None:
+def uneven(record: Record) -> str | None:
     """The subgroup that is worst off, if any measurably is."""
     worse = [row for row in record.subgroups["table"] if row["worse"] and row["others"] > 0]
     if not worse or record.verdict == "no_signal":
@@ -191,7 +172,7 @@ def _uneven(record: Record) -> str | None:
     return f"The error is uneven: {where}, the squared error is {times} times the rest's; {cause}."
 
 
-def _given_floor(record: Record) -> str | None:
+def given_floor(record: Record) -> str | None:
     if (given := record.given_floor) is None:
         return None
     level = f"{given.metric.label} {wording.score(record, given.value, given.metric)}"
@@ -204,29 +185,3 @@ def _given_floor(record: Record) -> str | None:
     if given.below_ours:
         text += " No model of ours reached that level, so it may take other columns or more rows."
     return text
-
-
-@dataclass(frozen=True)
-class Statement:
-    """The sentences that the summary and the page share. `advice` is for where no measured step helps."""
-
-    title: str
-    meaning: str
-    outlook: str
-    advice: str
-    uneven: str | None
-    given_floor: str | None
-    without_probabilities: bool
-
-    @classmethod
-    def of(cls, record: Record) -> "Statement":
-        case = _case(record)
-        return cls(
-            TITLES.get(case) or TITLES[record.verdict],
-            CASES[case][0].format(saved=f"{number(100 * _signal(record), 2)}%"),
-            _outlook(record, case),
-            _advice(record, case),
-            _uneven(record),
-            _given_floor(record),
-            _finding(record, "no_probabilities"),
-        )

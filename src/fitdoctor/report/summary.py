@@ -6,8 +6,7 @@ from itertools import chain
 
 from fitdoctor.interface import option
 from fitdoctor.record import FinalResult, Record
-from fitdoctor.report import final_wording, wording
-from fitdoctor.report.statement import Statement
+from fitdoctor.report import final_wording, statement, wording
 from fitdoctor.text import counted, printable
 
 WIDTH = 100
@@ -26,22 +25,21 @@ def encodable(text: str) -> str:
 
 def summary(record: Record) -> str:
     verdict, model, columns = record.verdict, record.model, len(record.features)
-    said = Statement.of(record)
     leading = [line for each in record.findings if each.leads for line in _wrapped(f"! {each.message}", hang="  ")]
     lines = [*leading, ""] if leading else []
-    lines += [*_wrapped(f"{said.title} ({verdict}). {said.meaning}"), ""]
+    lines += [*_wrapped(f"{statement.title(record)} ({verdict}). {statement.meaning(record)}"), ""]
     task = f"{record.target.name}, taken as {wording.task_text(record)} (change with {option('task')})"
     lines += _wrapped(f"Target  {task}, from {counted(columns, 'column')}", hang=" " * 8)
     lines += _wrapped(f"Model   {wording.model_text(record, model)}; {wording.REASONS[model.reason]}", hang=" " * 8)
     for metric in wording.shown_metrics(record):
         lines += ["", *_wrapped(wording.score_heading(record, metric))]
         lines += [f"  {label:<39}{value}" for label, value in wording.score_rows(record, metric)]
-    lines += ["", *_wrapped(wording.shares_text(record)), *_wrapped(said.given_floor or "")]
-    lines += [*_wrapped(said.outlook), ""]
+    lines += ["", *_wrapped(wording.shares_text(record)), *_wrapped(statement.given_floor(record) or "")]
+    lines += [*_wrapped(statement.rows_outlook(record)), ""]
     method = _wrapped(wording.method_text(record))
-    notes = [each.message for each in record.findings if not each.leads] + [said.uneven]
+    notes = [each.message for each in record.findings if not each.leads] + [statement.uneven(record)]
     blocks = [_wrapped(f"- {note}", hang="  ") for note in notes if note]
-    steps, left_out = _steps(record, said), max(len(record.next_steps) - SHOWN_STEPS, 0)
+    steps, left_out = _steps(record), max(len(record.next_steps) - SHOWN_STEPS, 0)
 
     def whole() -> list[str]:
         pointer = [f"- {left_out} more in the report."] if left_out else []
@@ -54,10 +52,10 @@ def summary(record: Record) -> str:
     return "\n".join(whole() if len(whole()) <= HEIGHT else filter(None, whole()))
 
 
-def _steps(record: Record, said: Statement) -> list[list[str]]:
+def _steps(record: Record) -> list[list[str]]:
     """The lines of each step, with a heading on the first."""
     if not any(step.measured for step in record.next_steps):
-        return [_wrapped(said.advice)]
+        return [_wrapped(statement.advice(record))]
     steps = [
         _wrapped(f"{rank}. {wording.step_text(record, step)}", "  ", "   ")
         # Never wrapped, so that it can be pasted.

@@ -57,9 +57,8 @@ def diagnose_file(
     folder = RunFolder(out)
     folder.check(path or out / "none")
     if target in (options.get("groups"), options.get("time"), *options.get("drop", ()), *options.get("audit", ())):
-        raise InputError(
-            f"{target!r} is the target, so it cannot also be the groups or time, or be dropped or audited."
-        )
+        roles = "the groups or time, or be dropped or audited"
+        raise InputError(f"{target!r} is the target, so it cannot also be {roles}.")
     source = {"path": path and str(path), "reading": reading, "target": target, "digest": file_digest(path)}
     with nullcontext() if cluster is None else connected(cluster), minding_first_run(options.get("n_jobs") != 1):
         result = diagnose(*read_source(source), **options)

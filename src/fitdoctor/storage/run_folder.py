@@ -39,6 +39,7 @@ class RunFolder:
         self.model = path / "model.fitdoctor"
         self._run = path / "run.json"
         self._openings = path / "openings.json"
+        self._unchecked: list[str] = []  # the files read that had no checksum
 
     def check(self, table: Path) -> None:
         """Refuse before the long work what could not be saved after it."""
@@ -57,12 +58,7 @@ class RunFolder:
     def _read(self, path: Path, key: str) -> dict[str, Any]:
         try:
             data = json.loads(path.read_bytes())
-            if data["format"] > FORMAT:
-                raise InputError(f"{path} was written by a newer fitdoctor. Upgrade to read it.")
-            if key not in data or ("checksum" in data and data.pop("checksum") != _checksum(data)):
-                raise InputError(f"{path} {DAMAGED}")
-        except InputError:
-            raise
+            is_newer = data["format"] > FORMAT
         except (FileNotFoundError, NotADirectoryError) as error:
             remedy = f"Run fitdoctor diagnose with this {option('out')}."
             raise InputError(f"{self.path} holds no diagnosis to finalize. {remedy}") from error
@@ -70,23 +66,24 @@ class RunFolder:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
         except (ValueError, LookupError, TypeError, RecursionError) as error:
             raise InputError(f"{path} {DAMAGED}") from error
+        if is_newer:
+            raise InputError(f"{path} was written by a newer fitdoctor. Upgrade to read it.")
+        if "checksum" not in data:
+            self._unchecked.append(str(path))
+        if key not in data or ("checksum" in data and data.pop("checksum") != _checksum(data)):
+            raise InputError(f"{path} {DAMAGED}")
         return data
 
     @contextmanager
     def refusing_damage(self) -> Iterator[None]:
         """In a file that has no checksum, damage shows only as an error in using its contents."""
-        unchecked = [str(each) for each in (self._run, self._openings) if self._lacks_checksum(each)]
         try:
             yield
         except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
-            if isinstance(error, InputError) or not unchecked:
+            if isinstance(error, InputError) or not self._unchecked:
                 raise
-            cause = f"{type(error).__name__}: {error}"
-            raise InputError(f"Cannot finalize ({cause}). Most likely {' or '.join(unchecked)} {DAMAGED}") from error
-
-    @staticmethod
-    def _lacks_checksum(path: Path) -> bool:
-        return path.is_file() and b'"checksum"' not in path.read_bytes()[-200:]
+            cause, suspects = f"{type(error).__name__}: {error}", " or ".join(self._unchecked)
+            raise InputError(f"Cannot finalize ({cause}). Most likely {suspects} {DAMAGED}") from error
 
     def run(self) -> dict[str, Any]:
         return self._read(self._run, "recipe")

@@ -77,15 +77,14 @@ def learning_curve(
     return ax
 
 
-def sparsity(data: Data, ax: Axes | None = None) -> Axes:
+def sparsity(data: Data, ax: Axes) -> None:
     """The loss at each number of columns."""
-    ax, counts = style.axes(ax), column(data["table"], "features")
+    counts = column(data["table"], "features")
     style.scale_for(ax, counts)
     _scores(ax, counts, [row | {"cv": row["value"]} for row in data["table"]], data["metric"], None)
     ax.axvline(len(data["smallest"]), color=GREY, linewidth=0.8, label="fewest that suffice")
     ax.set_xlabel("columns used, best first")
     style.legend(ax)
-    return ax
 
 
 def weight_paths(

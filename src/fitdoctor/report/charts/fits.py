@@ -24,9 +24,9 @@ def resampled_fits(name: str, x: np.ndarray, fits: np.ndarray, truth: np.ndarray
     return ax
 
 
-def fitted_curve(curve: Data, target: str, ax: Axes | None = None) -> Axes:
+def fitted_curve(curve: Data, target: str, ax: Axes) -> None:
     """The fit and its resampled fits: over the rows' density, or as a probability per class."""
-    ax, x = style.axes(ax), curve["x"]
+    x = curve["x"]
     fits = np.array([curve["fit"], *curve["resampled"]], dtype=float).reshape(1 + len(curve["resampled"]), len(x), -1)
     labels = [shortened(name, 10) for name in curve["classes"] or ["the fit"]]
     lines = []
@@ -40,31 +40,29 @@ def fitted_curve(curve: Data, target: str, ax: Axes | None = None) -> Axes:
     style.number_ticks(ax.xaxis, ax.yaxis)
     style.name_axes(ax, curve["features"][0], "probability" if curve["classes"] else target)
     style.legend(ax, lines, labels, columns=3)
-    return ax
 
 
-def _plane(ax: Axes | None, data: Data) -> Axes:
-    ax = style.axes(ax)
+def _plane(ax: Axes, data: Data) -> None:
     ax.set(xlim=data["x"], ylim=data["y"])
     style.number_ticks(ax.xaxis, ax.yaxis)
     style.name_axes(ax, *data["features"])
-    return ax
 
 
-def surface(data: Data, ax: Axes | None = None) -> Axes:
-    ax, values = _plane(ax, data), np.array(data["values"], dtype=float)
+def surface(data: Data, ax: Axes) -> None:
+    _plane(ax, data)
+    values = np.array(data["values"], dtype=float)
     extent = (*data["x"], *data["y"])
     low, high = np.nanquantile(values, [0.02, 0.98])
     image = ax.imshow(values, "cividis", vmin=low, vmax=high, aspect="auto", origin="lower", extent=extent)
     image.set_interpolation("none")
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((0, 1.04, 1, 0.05)), location="top")
     style.number_ticks(bar.ax.xaxis)
-    return ax
 
 
-def decision_regions(data: Data, ax: Axes | None = None) -> Axes:
+def decision_regions(data: Data, ax: Axes) -> None:
     """Each class's region in its tint, and a mark for each cell that holds rows of it."""
-    ax, chances = _plane(ax, data), np.array(data["probabilities"], dtype=float)
+    _plane(ax, data)
+    chances = np.array(data["probabilities"], dtype=float)
     x, y = (np.linspace(*data[side], chances.shape[-1]) for side in "xy")  # type: ignore[call-overload]
     marks, most = [], np.max(data["counts"])
     for at, counts in enumerate(np.array(data["counts"])):
@@ -83,4 +81,3 @@ def decision_regions(data: Data, ax: Axes | None = None) -> Axes:
             mark = ax.plot(across[members], up[members], MARKERS[at], color=COLOURS[at], markersize=size)
         marks += mark
     style.legend(ax, marks, [shortened(name, 10) for name in data["classes"]], columns=3)
-    return ax

@@ -51,9 +51,8 @@ def _intervals(ax: Axes, rows: Points, metric: str, filled: np.ndarray, labels: 
         ends = np.nanmin([cv, low]), min(np.nanmax([cv, high]), MAX_HEIGHT * (np.median(cv) or np.inf))
     shown = np.clip(cv, *ends)
     notes = [f"{number(value)}{'' if value == at else ', off the chart'}" for value, at in zip(cv, shown, strict=True)]
-    at = _rows(
-        ax, [f"{shortened(str(row['name']), 52 - len(note))}: {note}" for row, note in zip(rows, notes, strict=True)]
-    )
+    names = [f"{shortened(str(row['name']), 52 - len(note))}: {note}" for row, note in zip(rows, notes, strict=True)]
+    at = _rows(ax, names)
     ax.hlines(at, np.clip(low, *ends), np.clip(high, *ends), np.where(filled, colour, GREY).tolist())
     for members, face, edge, label in ((filled, colour, colour, labels[0]), (~filled, "white", GREY, labels[1])):
         if members.any():
@@ -97,10 +96,8 @@ def stability(table: Points, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def weights(names: Sequence[str], values: Sequence[float], ax: Axes | None = None) -> Axes:
-    ax = style.axes(ax)
+def weights(names: Sequence[str], values: Sequence[float], ax: Axes) -> None:
     at = _rows(ax, [f"{shortened(name, 44)}: {number(value, 2)}" for name, value in zip(names, values, strict=True)])
     ax.barh(at, values, BAR, color=[BLUE if value > 0 else ORANGE for value in values])
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.set_xlabel("standardised weight")
-    return ax
