@@ -73,7 +73,7 @@ def run_cases(name, problem, rows, seeds):
             for position, (learner, model) in enumerate(learners(problem).items()):
                 if learner not in truths:
                     truths[learner] = true_parts(problem, model, size, 20 if rows <= 1000 else 8)
-                examination = examine(study, panel, study.tune(own_contender(model))[0])
+                examination = examine(study, panel, study.tune(own_contender(model)))
                 case = {"problem": name, "rows": rows, "seed": seed, "learner": learner, "tails": problem.tails}
                 case |= {"truth": truths[learner][0], "baseline": truths[learner][1], "evidence": examination.evidence}
                 case |= {"interval": estimate(examination.subject.chosen, study.loss), "high": examination.floor_high}

@@ -22,11 +22,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fitdoctor as fd
+from fitdoctor.analysis.choice import choose
 from fitdoctor.analysis.forecast import forecast
 from fitdoctor.analysis.intervals import estimate
 from fitdoctor.data.dataset import make_dataset
 from fitdoctor.diagnosis.examination import examine, own_contender
-from fitdoctor.diagnosis.panel import choose, tune_panel
+from fitdoctor.diagnosis.panel import tune_panel
 from fitdoctor.diagnosis.study import Study
 from fitdoctor.losses import CLASSIFICATION, REGRESSION
 from fitdoctor.plan import Plan, Split
@@ -51,7 +52,8 @@ def on_unseen_rows(folder, entry, seed):
     train, test = fd.split(X, y, (0.8, 0.2), groups=groups, task=task.name, random_state=seed)
     dataset = make_dataset(X, y, task, groups)
     study, whole = study_of(dataset.take(train), seed), study_of(dataset, seed)
-    chosen, unseen = choose(study, tune_panel(study)).tuned, Plan(dataset.structure, [Split(test, train)])
+    chosen, _ = choose(tune_panel(study), study.dataset, study.loss, study.constant.cv(study.loss)[0])
+    unseen = Plan(dataset.structure, [Split(test, train)])
     if task is REGRESSION:
         trees, linear = HistGradientBoostingRegressor, RidgeCV(np.logspace(-4, 5, 40))
     else:
@@ -94,7 +96,7 @@ def backtest(folder, entry, rows):
         return whole.refit(tuned, Plan(dataset.structure, draws)).cv(study.loss)[0]
 
     for name in ("linear", "strong ridge", "shallow tree", "full tree", "15 neighbours", "forest", "small network"):
-        tuned = study.tune(own_contender(models[name]))[0]
+        tuned = study.tune(own_contender(models[name]))
         found, today = examine(study, panel, tuned), estimate(tuned.chosen, study.loss)
         response = found.evidence.model
         for each in forecast(found.evidence, found.parts.noise, today):

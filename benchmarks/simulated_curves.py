@@ -85,7 +85,7 @@ def simulated_curve(seed):
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         try:
             study = Study(make_dataset(*problem.draw(rows, rng)[:2], task), task.metric(), seed, Workers(1))
-            tuned = study.tune(own_contender(model))[0]
+            tuned = study.tune(own_contender(model))
             response, size = study.response(tuned), round(study.plan.train_sizes.mean())
             if not np.isfinite(response.of_quarters):
                 return None

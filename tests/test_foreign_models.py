@@ -29,7 +29,7 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor
 
 import fitdoctor as fd
-from fitdoctor.models.families import shifts_probabilities, task_of
+from fitdoctor.models.estimators import shifts_probabilities, task_of
 from fitdoctor.models.foreign import configured
 from fitdoctor.models.selectors import columns_selected_by
 from fitdoctor.sweep import Workers

@@ -28,7 +28,7 @@ from fitdoctor.errors import unknown_name
 from fitdoctor.losses import REGRESSION, SQUARED_ERROR
 from fitdoctor.models import spec
 from fitdoctor.models.capacity import complexity
-from fitdoctor.models.families import task_of
+from fitdoctor.models.estimators import task_of
 from fitdoctor.models.foreign import configured
 from fitdoctor.models.known_settings import SETTINGS
 from fitdoctor.models.remedies import setting_remedies
@@ -46,7 +46,7 @@ def study_of(X, y, task=REGRESSION):
 
 def steps_for(model, X, y):
     study = study_of(X, y, task_of(model))
-    subject, other = study.tune(own_contender(model))[0], study.tune(spec.built_in("ridge", study.dataset))[0]
+    subject, other = study.tune(own_contender(model)), study.tune(spec.built_in("ridge", study.dataset))
     return next_steps(examine(study, [other], subject)), subject.cv(study.loss), study
 
 
@@ -119,7 +119,7 @@ def test_every_steps_code_runs_and_gives_the_gain_shown(model, table, actions):
     assert actions <= {step.action for step in steps}
     assert study.budget.findings() == []
     for step in steps:
-        assert step.flags is None or spec.is_built_in(step.flags.removeprefix("--model "))
+        assert step.flags is None or spec.family_in(step.flags.removeprefix("--model ")).built_in
         exec(step.code, names := {"model": copy.deepcopy(model)})
         # Another family's gain is lowered for the luck of its tuning.
         tolerance = 0.1 if step.action == "other_family" else 1e-4
@@ -224,9 +224,9 @@ def test_a_mix_of_penalties_given_as_auto_is_tuned():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(60, 40))
     study = study_of(X, 3 * X[:, 0] + rng.normal(size=60))
-    ridge = study.tune(spec.built_in("ridge", study.dataset))[0]
+    ridge = study.tune(spec.built_in("ridge", study.dataset))
     for text in ("linear:l1_ratio=auto,alpha=auto", "linear:l1_ratio=auto", "ridge:l1_ratio=auto"):
-        tuned = study.tune(spec.built_in(text, study.dataset))[0]
+        tuned = study.tune(spec.built_in(text, study.dataset))
         assert tuned.settings["l1_ratio"] > 0 and tuned.cv(SQUARED_ERROR) < ridge.cv(SQUARED_ERROR) / 2
 
 

@@ -38,10 +38,6 @@ class Tuned:
         return self.contender.family
 
     @property
-    def members(self) -> Any:  # TEMPORARY
-        return getattr(self, "shares", ())
-
-    @property
     def settings(self) -> Settings:
         return self.sweep.candidates[self.choice]
 

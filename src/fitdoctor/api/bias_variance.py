@@ -95,6 +95,6 @@ def bias_variance(
     dataset, metric = prepare(model, X, y, None, groups, time)
     require_learnable(dataset.target)
     study = Study(dataset, metric, seed_of(random_state), Workers(n_jobs), cv)
-    subject = study.tune(own_contender(model))[0]
+    subject = study.tune(own_contender(model))
     found = examine(study, tune_panel(study), subject)
     return BiasVariance(**plain(found.parts), baseline=found.evidence.baseline, metric=metric.name)

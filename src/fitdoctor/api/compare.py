@@ -15,7 +15,7 @@ from fitdoctor.api.cross_validation import CrossValidation
 from fitdoctor.api.inputs import prepare
 from fitdoctor.errors import InputError
 from fitdoctor.losses import CLASSIFICATION, ERROR_RATE
-from fitdoctor.models.families import gives_probabilities, task_of
+from fitdoctor.models.estimators import gives_probabilities, task_of
 from fitdoctor.plan.seeds import Seed
 from fitdoctor.sweep import Sweep
 

@@ -194,7 +194,7 @@ def diagnose(
     seed, workers, budget = seed_of(random_state), Workers(n_jobs), Budget(time_budget)
     if not (cv is None or isinstance(cv, int | str) or hasattr(cv, "split")):
         raise InputError('The test rows are sealed first, so cv must be a number of folds, "loo" or a splitter.')
-    if isinstance(model, str) and not spec.is_built_in(model):
+    if isinstance(model, str) and not spec.family_in(model).built_in:
         model = spec.imported(model)
     estimator = None if isinstance(model, str) else model
     selected = () if estimator is None else columns_selected_by(estimator, column_names(as_table(X)), as_table(X))

@@ -7,7 +7,7 @@ import numpy as np
 from fitdoctor.data.dataset import Dataset, make_dataset
 from fitdoctor.errors import InputError
 from fitdoctor.losses import Metric, Task, task_named, task_of_metric
-from fitdoctor.models.families import task_of
+from fitdoctor.models.estimators import task_of
 
 
 def declared_task(model: Any, metric: str | None = None, task: str | None = None) -> Task | None:

@@ -13,7 +13,8 @@ from fitdoctor.data.dataset import make_dataset
 from fitdoctor.data.features import as_table
 from fitdoctor.errors import InputError
 from fitdoctor.losses import CLASSIFICATION, REGRESSION, SQUARED_ERROR
-from fitdoctor.models.families import engine_for, task_of
+from fitdoctor.models.estimators import task_of
+from fitdoctor.models.registry import engine_for
 from fitdoctor.plan import Plan, Split
 from fitdoctor.plan.seeds import Seed, seed_of
 from fitdoctor.sweep import Request, Workers, fill

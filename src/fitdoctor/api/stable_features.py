@@ -74,7 +74,7 @@ def stable_features(
     require_learnable(dataset.target)
     study = Study(dataset, dataset.target.task.metric(), seed_of(random_state), Workers(n_jobs), cv)
     ridge = Contender("ridge", LINEAR.contender(dataset).model, {"degree": [1], "alpha": AUTO})
-    price = sparsity(study, study.tune(ridge)[0])
+    price = sparsity(study, study.tune(ridge))
     return StableFeatures(
         pd.DataFrame(stability(study)), pd.DataFrame(price["table"]), price["smallest"], study.loss.name
     )

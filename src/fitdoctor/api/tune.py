@@ -16,9 +16,10 @@ from fitdoctor.api.inputs import prepare
 from fitdoctor.errors import InputError
 from fitdoctor.losses import metric_named
 from fitdoctor.models.capacity import complexity
-from fitdoctor.models.families import Grid, is_linear
 from fitdoctor.models.foreign import configured
-from fitdoctor.models.search import run_search, search_for
+from fitdoctor.models.linear_family import LINEAR
+from fitdoctor.models.registry import family_of
+from fitdoctor.models.search import Grid, run_search
 from fitdoctor.models.weight_paths import weight_path
 from fitdoctor.plan.seeds import Seed
 from fitdoctor.report.wording import settings_text
@@ -151,7 +152,8 @@ def tune(
     dataset, chosen_metric = prepare(model, X, y, metric, groups, time)
     loss = chosen_metric.loss
     folds = CrossValidation(dataset, chosen_metric, cv, repeats, random_state, n_jobs)
-    sweep = run_search(search_for(model, grid, dataset), partial(folds.score, model, label="Tuning"), loss)
+    search = family_of(model).search(model, grid, dataset, by_user=True)
+    sweep = run_search(search, partial(folds.score, model, label="Tuning"), loss)
     candidates = list(sweep.candidates)
     best = selection.best(sweep, loss)
     simplest = selection.simplest(sweep, loss, complexity(sweep, best, model))
@@ -160,7 +162,7 @@ def tune(
     table = pd.DataFrame(candidates, index=range(len(candidates)), dtype=object if with_none else None)
     table = table.assign(**loss_columns(sweep, chosen_metric, dataset.target.values))
     fit_path = None
-    if is_linear(model):
+    if LINEAR.owns(model):
         table["nonzero"] = sweep.nonzero.mean(axis=0)
         on_path = [each for each in candidates if each | {"alpha": 0} == candidates[best] | {"alpha": 0}]
         rows = folds.plan.splits[0].train if len(folds.plan.splits) == 1 else np.arange(dataset.structure.size)

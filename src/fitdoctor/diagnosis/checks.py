@@ -19,7 +19,7 @@ from fitdoctor.errors import InputError
 from fitdoctor.interface import option, rows_text
 from fitdoctor.losses import MISRANKED, REGRESSION, SQUARED_ERROR, WRONG_CLASS
 from fitdoctor.models import importance
-from fitdoctor.models.families import gives_probabilities, shifts_probabilities
+from fitdoctor.models.estimators import gives_probabilities, shifts_probabilities
 from fitdoctor.plan import k_fold
 from fitdoctor.plan.seeds import stream
 from fitdoctor.sweep import of_predictions

@@ -15,7 +15,7 @@ from fitdoctor.analysis.variance import Response
 from fitdoctor.analysis.verdict import MIN_SIGNAL, Decomposition, Evidence, by_error_rate, decompose, verdict
 from fitdoctor.diagnosis.study import Study
 from fitdoctor.losses import MISRANKED, WRONG_CLASS, Loss
-from fitdoctor.models.families import gives_probabilities
+from fitdoctor.models.estimators import gives_probabilities
 from fitdoctor.models.registry import Contender
 from fitdoctor.sweep import Sweep, of_predictions
 

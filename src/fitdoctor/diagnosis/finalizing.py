@@ -7,25 +7,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from fitdoctor.analysis.intervals import Estimate
 from fitdoctor.analysis.scores import score_in
 from fitdoctor.audit.odd_values import far_beyond, wild_cells
 from fitdoctor.data.dataset import Dataset, make_dataset
-from fitdoctor.data.encode import Encoder
 from fitdoctor.data.features import as_table, column_names, to_pandas
-from fitdoctor.data.schema import Schema
 from fitdoctor.data.target import as_column
 from fitdoctor.diagnosis.probes import Prober
-from fitdoctor.diagnosis.recipe import ModelOption, Recipe, conformal_reach, rebuild
+from fitdoctor.diagnosis.recipe import ModelOption, Recipe, conformal_reach
 from fitdoctor.diagnosis.screening import pulled_in
 from fitdoctor.errors import InputError
 from fitdoctor.losses import Metric, metric_named
-from fitdoctor.models.families import engine_for
-from fitdoctor.models.foreign import ForeignEngine, configured, fit_to_target
-from fitdoctor.models.predictors import is_built_in
-from fitdoctor.models.table_model import Fitted, TableInputs, TableModel, in_own_form
+from fitdoctor.models.registry import engine_for, family_of, from_recipe
+from fitdoctor.models.table_model import Fitted, TableModel, fit_own
 from fitdoctor.plan import make_plan
 from fitdoctor.plan.seeds import stream
 from fitdoctor.record import Data, FinalResult, FinalRowCounts, FinalScores, Record, Stored
@@ -103,7 +98,7 @@ class Finalizer:
 
     @property
     def _model(self) -> Any:
-        return self.estimator if self.option.model is None else rebuild(self.option.model)
+        return self.estimator if self.option.model is None else from_recipe(self.option.model)
 
     @cached_property
     def _rows(self) -> np.ndarray:
@@ -185,17 +180,8 @@ class Finalizer:
     def refit(self) -> Any:
         """On all rows. The user's own estimator comes back as itself, behind a first step if it needs one."""
         dataset, names, seed = self._prepared[0], column_names(as_table(self.X)), self.record.plan.seed
-        model, rows = self._model, np.arange(dataset.structure.size)
-        if is_built_in(model):
-            fitted = Fitted.learn(model, dataset, names, seed)
-            return TableModel.of(replace(fitted, reach=self._reach(fitted, dataset)), model)
-        encoder = None
-        if ForeignEngine(model, [{}], dataset, seed).encoded:
-            encoder = Encoder.learn(dataset.features, rows, dataset.target, for_new_rows=True)
-        inputs = dataset.table if encoder is None else encoder.encode(dataset.features)
-        own = fit_to_target(configured(model, {}, seed), inputs, dataset.target, rows, dataset.structure.groups)
-        own = in_own_form(own, dataset.target)
-        if encoder is None and list(dataset.names) == names and not dataset.is_altered:
-            return own
-        first = TableInputs(Schema.of(dataset.features, names), encoder and encoder.for_other_tables())
-        return Pipeline([("inputs", first), ("model", own)])
+        model = self._model
+        if not family_of(model).built_in:
+            return fit_own(model, dataset, names, seed)
+        fitted = Fitted.learn(model, dataset, names, seed)
+        return TableModel.of(replace(fitted, reach=self._reach(fitted, dataset)), model)

@@ -16,7 +16,7 @@ from fitdoctor.diagnosis.study import Study
 from fitdoctor.errors import InputError
 from fitdoctor.losses import WRONG_CLASS
 from fitdoctor.models import remedies
-from fitdoctor.models.families import gives_probabilities
+from fitdoctor.models.estimators import gives_probabilities
 from fitdoctor.models.foreign import ForeignEngine, configured
 from fitdoctor.models.parts import estimators_in, has_learned
 from fitdoctor.models.registry import Contender, family_of

@@ -1,13 +1,10 @@
 """The built-in families, tuned on one study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from fitdoctor.analysis import choice
-from fitdoctor.analysis.choice import side_by_side as side_by_side  # TEMPORARY
 from fitdoctor.analysis.tuned import Tuned, TunedBlend
 from fitdoctor.diagnosis.study import RACE_FOLDS, Study
 from fitdoctor.errors import InputError
@@ -63,13 +60,3 @@ def tune_panel(study: Study) -> list[Tuned]:
         raise InputError("No built-in model could fit this table. Check it for huge values.")
     tuned.sort(key=lambda each: each.family.simplicity(each.name, each.settings, dataset, study.plan))
     return [*tuned, *filter(None, [TunedBlend.of(tuned, dataset.target)])]
-
-
-@dataclass
-class Choice:  # TEMPORARY
-    tuned: Tuned
-    reason: str
-
-
-def choose(study: Study, panel: Any) -> Choice:  # TEMPORARY
-    return Choice(*choice.choose(panel, study.dataset, study.metric.loss, study.constant.cv(study.metric.loss)[0]))

@@ -2,10 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from sklearn.ensemble import VotingClassifier, VotingRegressor
 
 from fitdoctor.analysis.intervals import Estimate
 from fitdoctor.analysis.scores import plain
@@ -13,17 +11,8 @@ from fitdoctor.analysis.tuned import Tuned
 from fitdoctor.data.features import Repair
 from fitdoctor.diagnosis.intake import Intake
 from fitdoctor.diagnosis.study import Study
-from fitdoctor.models import boosting, linear, log_linear, network, smooth
 from fitdoctor.models.inner_groups import group_splitting_parts
-from fitdoctor.models.predictors import is_built_in
 from fitdoctor.record import Data, Stored
-
-ESTIMATORS = {
-    name: kind
-    for module in (boosting, linear, log_linear, network, smooth)
-    for name, kind in vars(module).items()
-    if name.endswith(("Regressor", "Classifier")) and not name.startswith("Native")
-}
 
 
 @dataclass(frozen=True)
@@ -31,7 +20,7 @@ class ModelOption:
     """A model that may be finalized."""
 
     name: str
-    model: Data | None  # as `describe` gives it, so None for the user's own
+    model: Data | None  # its family's recipe, so None for the user's own
     features: list[str]
     cv: Estimate | None  # where it is not the diagnosed model's
     reach: list[float] | None  # the half-widths of its prediction intervals
@@ -51,27 +40,6 @@ class Recipe(Stored):
     options: dict[str, ModelOption]
 
 
-def describe(model: Any) -> dict[str, Any] | None:
-    """A built-in model as plain data."""
-    if not is_built_in(model):
-        return None
-    if hasattr(model, "estimators"):
-        return {"members": [describe(member) for _, member in model.estimators], "weights": model.weights}
-    return {"estimator": type(model).__name__, "params": plain(model.get_params())}
-
-
-def rebuild(description: dict[str, Any]) -> Any:
-    if "members" not in description:
-        params = {
-            name: tuple(value) if isinstance(value, list) else value for name, value in description["params"].items()
-        }
-        return ESTIMATORS[description["estimator"]](**params)
-    members = [(f"member{at}", rebuild(each)) for at, each in enumerate(description["members"])]
-    if description["members"][0]["estimator"].endswith("Regressor"):
-        return VotingRegressor(members, weights=description["weights"])
-    return VotingClassifier(members, voting="soft", weights=description["weights"])
-
-
 def conformal_reach(misses: np.ndarray) -> np.ndarray:
     """The half-width at each percent, from 1 to 99, that holds that share of further misses like these."""
     sizes = np.append(np.sort(np.abs(misses)), np.inf)
@@ -79,13 +47,14 @@ def conformal_reach(misses: np.ndarray) -> np.ndarray:
 
 
 def _option(study: Study, tuned: Tuned, names: Collection[str], cv: Estimate | None, inflation: float) -> ModelOption:
-    ordered = study.dataset.in_own_order.names if tuned.contender.built_in else study.dataset.names
+    ordered = study.dataset.in_own_order.names if tuned.contender.ours else study.dataset.names
     reach = None
     if study.task.is_numeric:
         rows, predicted = study.held_out(tuned.corrected(study.loss))
         half_widths = conformal_reach(predicted - study.dataset.target.values[rows]).tolist()
         reach = [each and each * inflation for each in half_widths]
-    return ModelOption(tuned.name, describe(tuned.model), [name for name in ordered if name in names], cv, reach)
+    recipe = plain(tuned.family.to_recipe(tuned.model))
+    return ModelOption(tuned.name, recipe, [name for name in ordered if name in names], cv, reach)
 
 
 def make_recipe(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fitdoctor import record
+from fitdoctor.analysis.choice import side_by_side
 from fitdoctor.analysis.comparison import all_pairs
 from fitdoctor.analysis.forecast import Forecast, forecast, outlook
 from fitdoctor.analysis.intervals import Estimate, estimate
@@ -14,23 +15,8 @@ from fitdoctor.data.target import label_order
 from fitdoctor.diagnosis.examination import Examination
 from fitdoctor.diagnosis.intake import Intake
 from fitdoctor.diagnosis.next_steps import Step
-from fitdoctor.diagnosis.panel import side_by_side
 from fitdoctor.diagnosis.study import Study
 from fitdoctor.losses import Metric
-from fitdoctor.models.linear import LinearModel
-from fitdoctor.models.spec import changed_settings
-
-
-def _params(tuned: Tuned) -> dict[str, Any]:
-    """All of a built-in linear model's settings; of any other model, those that were set."""
-    if tuned.members:
-        return {
-            "members": [
-                {"name": each.name, "weight": weight, "params": _params(each)} for each, weight in tuned.members
-            ]
-        }
-    model = tuned.model
-    return model.get_params() if isinstance(model, LinearModel) else changed_settings(model) | tuned.settings
 
 
 def _candidates(models: Sequence[Tuned], study: Study) -> dict[Tuned, record.Candidate]:
@@ -41,7 +27,7 @@ def _candidates(models: Sequence[Tuned], study: Study) -> dict[Tuned, record.Can
     return {
         tuned: record.Candidate(
             tuned.name,
-            params=_params(tuned),
+            params=tuned.params,
             tuned=tuned.settings,
             train=tuned.chosen.training(loss)[0],
             cv=estimate(tuned.corrected(loss), loss),

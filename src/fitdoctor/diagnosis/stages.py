@@ -4,21 +4,22 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from fitdoctor.analysis.tuned import Tuned
+from fitdoctor.analysis.choice import choose
+from fitdoctor.analysis.tuned import Tuned, singles
 from fitdoctor.diagnosis.checks import all_findings
 from fitdoctor.diagnosis.examination import Examination, Tried, examine, own_contender
 from fitdoctor.diagnosis.illustrations import illustrations
 from fitdoctor.diagnosis.intake import Intake
 from fitdoctor.diagnosis.learning_curve import learning_curve
 from fitdoctor.diagnosis.next_steps import Step, next_steps
-from fitdoctor.diagnosis.panel import choose, tune_panel
+from fitdoctor.diagnosis.panel import tune_panel
 from fitdoctor.diagnosis.recipe import Recipe, make_recipe
 from fitdoctor.diagnosis.recording import make_record
 from fitdoctor.diagnosis.stability import sparsity, stability
 from fitdoctor.diagnosis.study import Study
 from fitdoctor.diagnosis.subgroups import loss_by_subgroup
 from fitdoctor.models import spec
-from fitdoctor.models.predictors import is_built_in
+from fitdoctor.models.blend import BLEND
 from fitdoctor.record import Data, Record
 
 # Other steps that fit the training rows less closely make the same model less flexible.
@@ -50,17 +51,17 @@ def run_stages(
 
 def _subject_and_panel(study: Study, model: Any) -> tuple[list[Tuned], Tuned, str | None]:
     """The tuned built-in models, the model to diagnose, and why it was chosen if the user gave none."""
-    wants_blend = isinstance(model, str) and model == "blend"
+    wants_blend = isinstance(model, str) and model == BLEND.name
     if model is not None and not wants_blend:
         # The user's model goes first, so that a fault in it shows before the long work.
         contender = spec.built_in(model, study.dataset) if isinstance(model, str) else own_contender(model)
-        subject = study.tune(contender)[0]
+        subject = study.tune(contender)
         return tune_panel(study), subject, None
     panel = tune_panel(study)
-    if wants_blend and panel[-1].members:
+    if wants_blend and panel[-1].family.derived:
         return panel, panel[-1], None
-    choice = choose(study, panel)
-    return panel, choice.tuned, choice.reason
+    loss = study.metric.loss
+    return panel, *choose(panel, study.dataset, loss, baseline=study.constant.cv(loss)[0])
 
 
 def _examined(
@@ -74,8 +75,7 @@ def _examined(
     if examination.chosen and offered:
         name = next(step.params["model"] for step in steps if step.helps)
         better = next(each for each in tuned if each.name == name)
-        better = better if better.members else replace(better, picked=subject.picked)
-        return _examined(study, tuned, better, "blend" if better.members else "best")
+        return _examined(study, tuned, better.as_picked(subject.picked), "blend" if better.family.derived else "best")
     own = subject.chosen.training(study.loss)[0]
     stiffer = [
         step.gain.value
@@ -90,7 +90,6 @@ def _examined(
 
 def _to_thin(examination: Examination) -> Tuned:
     """The model to try on fewer columns: the diagnosed one if it is a single built-in, or else the best that is."""
-    if not examination.subject.members and is_built_in(examination.subject.model):
+    if examination.subject.family.built_in and not examination.subject.family.derived:
         return examination.subject
-    singles = [each for each in examination.panel if not each.members]
-    return min(singles, key=lambda each: each.cv(examination.study.loss))
+    return min(singles(examination.panel), key=lambda each: each.cv(examination.study.loss))

@@ -87,9 +87,9 @@ class Study:
         keep = len(search.first()) <= MAX_KEPT_CANDIDATES
         return run_search(search, lambda each: self.fit(contender, each, self.plan, keep), self.metric.loss)
 
-    def tune(self, contender: Contender) -> list[Tuned]:  # TEMPORARY list
+    def tune(self, contender: Contender) -> Tuned:
         """The contender at its best."""
-        return [self._choose(contender, self._search(contender))]
+        return self._choose(contender, self._search(contender))
 
     def tune_variants(self, contender: Contender) -> list[Tuned]:
         """Each model that one search of a family stands for, at its best."""
@@ -102,7 +102,7 @@ class Study:
     def race(self, contender: Contender, leader: Tuned) -> list[Tuned]:
         """As `tune` on a fixed grid, but candidates far behind the leader after two folds go no further."""
         if len(self.plan.splits) <= RACE_FOLDS:
-            return self.tune(contender)
+            return [self.tune(contender)]
         candidates, loss = contender.search(self.dataset).first(), self.loss
         opening = self.fit(contender, candidates, self.plan.with_splits(self.plan.splits[:RACE_FOLDS]))
         bar = HOPELESS * leader.chosen.select(range(RACE_FOLDS)).cv(loss)[0]

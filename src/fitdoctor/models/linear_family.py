@@ -71,6 +71,10 @@ class Linear(Family):
             label if task is REGRESSION or "logistic" in label else label.replace("regression", "logistic regression")
         )
 
+    def shown(self, name: str, settings: Mapping[str, Any]) -> Settings:
+        implied = "l1_ratio" if name in ("ridge", "lasso") else None
+        return {setting: value for setting, value in settings.items() if setting != implied}
+
     def grid(self, dataset: Dataset) -> Grid:
         return {"degree": AUTO, "l1_ratio": AUTO, "alpha": AUTO}
 

@@ -43,10 +43,6 @@ class Contender:
     def family(self) -> "Family":
         return family_of(self.model)
 
-    @property
-    def built_in(self) -> bool:  # TEMPORARY
-        return self.ours
-
     def search(self, dataset: Dataset) -> Search:
         return self.family.search(self.model, self.grid, dataset, by_user=False)
 
@@ -89,6 +85,10 @@ class Family:
 
     def label(self, name: str, task: Task) -> str:
         return self.labels[name]
+
+    def shown(self, name: str, settings: Mapping[str, Any]) -> Settings:
+        """The settings that are worth showing beside the label."""
+        return {setting: value for setting, value in settings.items() if (setting, value) != ("log_target", False)}
 
     def suits(self, dataset: Dataset) -> bool:
         """Whether a diagnosis of this table should try it."""

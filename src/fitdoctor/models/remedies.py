@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fitdoctor.data.dataset import Dataset
 from fitdoctor.losses import REGRESSION
-from fitdoctor.models.families import class_weighting
+from fitdoctor.models.estimators import class_weighting
 from fitdoctor.models.foreign import configured
 from fitdoctor.models.known_settings import NEEDS_SCALING, SCALERS, SETTINGS, Setting
 from fitdoctor.models.log_linear import LogLinearRegressor, may_take_logs

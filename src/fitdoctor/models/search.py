@@ -88,9 +88,3 @@ def run_search(search: Search, fit: Callable[[list[Settings]], Sweep], loss: Los
     if len(sweep.candidates) == len(first):
         return sweep
     return sweep.select(candidates=sorted(range(len(sweep.candidates)), key=lambda c: [*sweep.candidates[c].values()]))
-
-
-def search_for(model: Any, grid: Grid | None, dataset: Any) -> Search:  # TEMPORARY
-    from fitdoctor.models.registry import family_of
-
-    return family_of(model).search(model, grid, dataset, True)

@@ -72,10 +72,3 @@ def imported(spec: str, folder: Path | None = None) -> Any:
     if found is None:
         raise InputError(f"The model {spec} is None. Make it an estimator, or a function that returns one.")
     return found
-
-
-from fitdoctor.models.registry import changed_settings as changed_settings  # noqa: E402  TEMPORARY
-
-
-def is_built_in(spec: str) -> bool:  # TEMPORARY
-    return family_in(spec).built_in

@@ -24,7 +24,7 @@ from fitdoctor.data.surprises import Surprises
 from fitdoctor.data.target import Target, label_order
 from fitdoctor.errors import InputError
 from fitdoctor.losses import REGRESSION
-from fitdoctor.models.families import task_of
+from fitdoctor.models.estimators import task_of
 from fitdoctor.models.foreign import ForeignEngine, configured, fit_to_target
 from fitdoctor.models.native import Predictor
 from fitdoctor.models.registry import family_of

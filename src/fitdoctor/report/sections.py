@@ -9,6 +9,7 @@ import numpy as np
 
 from fitdoctor.analysis.scores import plain
 from fitdoctor.interface import option
+from fitdoctor.models.registry import family_named
 from fitdoctor.record import Candidate, Record
 from fitdoctor.report import charts, statement, wording
 from fitdoctor.report.charts.rankings import MAX_ROWS
@@ -107,7 +108,7 @@ def _flexibility(record: Record) -> Section | None:
     )
     if curves[0]["diagnosed"]:
         answer += f"We chose {wording.settings_text(record.model.tuned)}."
-    elif record.model.name == "blend":
+    elif family_named(record.model.name).derived:
         answer += "A blend has no such curve of its own, so these are of single models that we tuned."
     else:
         answer += "The diagnosed model's settings were not varied, so these curves are of other models that we tuned."

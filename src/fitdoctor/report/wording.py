@@ -7,21 +7,10 @@ from typing import Any
 from fitdoctor.analysis.intervals import Estimate
 from fitdoctor.interface import on_command_line
 from fitdoctor.losses import Metric, metric_named
+from fitdoctor.models.registry import family_named
 from fitdoctor.record import Candidate, FinalResult, OfferedStep, Problem, Record, TriedStep
 from fitdoctor.text import capital, span
 
-MODEL_NAMES = {
-    "linear": "linear model",
-    "ridge": "ridge regression",
-    "lasso": "lasso regression",
-    "elastic_net": "elastic-net regression",
-    "logistic": "logistic regression",
-    "log_linear": "linear model of the log",
-    "additive": "additive model",
-    "kernel": "kernel model",
-    "mlp": "neural network",
-    "boosting": "boosted trees",
-}
 REASONS = {
     None: "as you gave it",
     "best": "the best of the tuned families; its score allows for the luck of being picked",
@@ -30,7 +19,6 @@ REASONS = {
     "elastic_net": "chosen over the lasso, which tied, because it does not pick among similar columns by chance",
     "blend": "chosen because it beat the single model that we would otherwise pick",
 }
-NO_LOGS = ("log_target", False)
 ACTIONS = {
     "more_penalty": "Use more penalty",
     "less_penalty": "Use less penalty",
@@ -67,9 +55,7 @@ def settings_text(settings: Mapping[str, Any]) -> str:
 
 
 def model_name(problem: Problem, name: str) -> str:
-    text = MODEL_NAMES.get(name, name)
-    for_classes = not problem.task.is_numeric and name in ("ridge", "lasso", "elastic_net")
-    return text.replace("regression", "logistic regression") if for_classes else text
+    return family_named(name).label(name, problem.task)
 
 
 def blend_text(problem: Problem, weights: Mapping[str, float]) -> str:
@@ -77,15 +63,13 @@ def blend_text(problem: Problem, weights: Mapping[str, float]) -> str:
 
 
 def model_text(problem: Problem, model: Candidate) -> str:
-    if model.name == "blend":
+    if family_named(model.name).derived:
         return blend_text(problem, {member["name"]: member["weight"] for member in model.params["members"]})
     return _with_settings(problem, model.name, model.tuned or model.params)
 
 
 def _with_settings(problem: Problem, name: str, shown: Mapping[str, Any]) -> str:
-    if name in ("ridge", "lasso"):
-        shown = {setting: value for setting, value in shown.items() if setting != "l1_ratio"}
-    settings = settings_text({setting: value for setting, value in shown.items() if (setting, value) != NO_LOGS})
+    settings = settings_text(family_named(name).shown(name, shown))
     text = model_name(problem, name)
     return text if settings == "as given" or len(settings) > 80 else f"{text} ({settings})"
 
@@ -170,7 +154,7 @@ def step_text(record: Record, step: TriedStep) -> str:
 
 def change_to_paste(record: Record, step: OfferedStep) -> list[str]:
     """Flags where the command line diagnosed a built-in model, and otherwise the lines of code."""
-    if step.flags and on_command_line() and record.model.name in (*MODEL_NAMES, "blend"):
+    if step.flags and on_command_line() and family_named(record.model.name).built_in:
         return [step.flags]
     return (step.code or "").splitlines()
 

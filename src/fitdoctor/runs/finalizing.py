@@ -13,6 +13,7 @@ from fitdoctor.diagnosis.finalizing import Finalizer, Opening
 from fitdoctor.diagnosis.recipe import Recipe
 from fitdoctor.errors import InputError
 from fitdoctor.models import spec
+from fitdoctor.models.registry import changed_settings
 from fitdoctor.models.table_model import Fitted
 from fitdoctor.record import FinalResult, Record
 from fitdoctor.report.page import render
@@ -78,7 +79,7 @@ def _job(run: dict[str, Any], source: dict[str, Any], smallest: bool) -> Finaliz
     if job.option.model is not None:
         return job
     estimator = spec.imported(source["model"], Path(source["folder"]))
-    now = own_contender(estimator).name, plain(spec.changed_settings(estimator))
+    now = own_contender(estimator).name, plain(changed_settings(estimator))
     if now != (record.model.name, record.model.params):
         raise InputError(f"The model {source['model']} has changed since its diagnosis. Diagnose it again.")
     return replace(job, estimator=estimator)

@@ -66,11 +66,3 @@ def class_weighting(model: Any) -> Settings:
 def shifts_probabilities(model: Any) -> bool:
     """Whether it weighs or resamples the classes, at any depth, and does not calibrate afterwards."""
     return bool(class_weighting(model))
-
-
-from fitdoctor.models.registry import engine_for, family_of  # noqa: E402, F401  TEMPORARY
-from fitdoctor.models.search import Grid as Grid  # noqa: E402  TEMPORARY
-
-
-def is_linear(model: Any) -> bool:  # TEMPORARY
-    return family_of(model).built_in and family_of(model).name == "linear"
