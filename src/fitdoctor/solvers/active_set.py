@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fitdoctor.solvers.kernels import LOWER, PLAIN, TRANSPOSED, dot, fortran_routine, kernel_part
+from fitdoctor.solvers.kernels import LOWER, PLAIN, TRANSPOSED, allocating_part, dot, fortran_routine, kernel_part
 
 # Raising the Hessian's diagonal by this share keeps it positive through rounding. Steps start from the true
 # gradient, so solutions are not changed.
@@ -30,13 +30,14 @@ class ActiveSet(NamedTuple):
     @classmethod
     def empty(cls, weights: int, capacity: int) -> "ActiveSet":
         size, members = np.zeros(1, dtype=np.intp), np.zeros(weights, dtype=np.intp)
-        return cls(size, members, np.zeros(weights), np.zeros(weights, dtype=bool), np.empty((capacity, capacity | 1)))
+        upper = np.empty((capacity, capacity | 1))  # rows of odd length do not all fall on the same cache lines
+        return cls(size, members, np.zeros(weights), np.zeros(weights, dtype=bool), upper)
 
 
 @kernel_part
-def _solve_half(active: ActiveSet, vector: np.ndarray, way: int) -> None:
+def _solve_half(active: ActiveSet, vector: np.ndarray, transposition: int) -> None:
     # Fortran reads U as its transpose, a lower triangle.
-    _triangular_solve((LOWER, way, PLAIN, active.size[0], active.upper, active.upper.shape[1], vector, 1))
+    _triangular_solve((LOWER, transposition, PLAIN, active.size[0], active.upper, active.upper.shape[1], vector, 1))
 
 
 @kernel_part
@@ -46,7 +47,7 @@ def solve(active: ActiveSet, vector: np.ndarray) -> None:
     _solve_half(active, vector, TRANSPOSED)
 
 
-@kernel_part
+@allocating_part
 def factorise(active: ActiveSet) -> bool:
     """Replace the Hessian that `upper` holds in its upper triangle by its factor."""
     failed = np.zeros(1, dtype=np.int32)
@@ -98,10 +99,9 @@ def drop(active: ActiveSet, position: int, factored: bool) -> None:
         length = np.sqrt(top[0] ** 2 + bottom[0] ** 2)
         cosine, sine = top[0] / length, bottom[0] / length
         for column in range(len(top)):
-            top[column], bottom[column] = (
-                cosine * top[column] + sine * bottom[column],
-                cosine * bottom[column] - sine * top[column],
-            )
+            above, below = top[column], bottom[column]
+            top[column] = cosine * above + sine * below
+            bottom[column] = cosine * below - sine * above
 
 
 @kernel_part
@@ -131,15 +131,18 @@ def newton_step(active: ActiveSet, weights: np.ndarray, descent: np.ndarray, ste
 
 
 @kernel_part
-def strongest_violators(active: ActiveSet, pull: np.ndarray, threshold: float, found: np.ndarray, most: int) -> int:
-    """Fill `found` with up to `most` non-members whose pull exceeds the threshold, strongest first."""
-    count = 0
-    for weight in range(len(pull)):
-        strength = abs(pull[weight])
-        if strength > threshold and not active.is_member[weight]:
+def worst_violators(active: ActiveSet, neg_gradient: np.ndarray, threshold: float, found: np.ndarray) -> int:
+    """Fill `found` with non-members whose gradient exceeds the threshold in size, largest first. Returns how many.
+
+    The set grows by about half at a time: more entrants would mostly be dropped again, each at the cost of a solve.
+    """
+    count, most = 0, 4 + active.size[0] // 2
+    for weight in range(len(neg_gradient)):
+        violation = abs(neg_gradient[weight])
+        if violation > threshold and not active.is_member[weight]:
             position = count
             count = min(count + 1, most)
-            while position and abs(pull[found[position - 1]]) < strength:
+            while position and abs(neg_gradient[found[position - 1]]) < violation:
                 if position < most:
                     found[position] = found[position - 1]
                 position -= 1

@@ -1,8 +1,8 @@
 """Compiling numba kernels, and the few machine-level pieces that they share."""
 
 import hashlib
-import inspect
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,42 +15,35 @@ from numba.extending import get_cython_function_address, intrinsic, register_jit
 
 # Sums may be reordered and fused, which lets loops use vector instructions. NaN and infinity keep their meaning.
 FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-ALLOCATORS = {"empty", "empty_like", "zeros"}
-
-_PARTS: set[Callable[..., Any]] = set()
-
-
-def _options(function: Callable[..., Any]) -> dict[str, Any]:
-    # Counting references to arrays costs more than some loops' work, and only a function that allocates needs it.
-    allocates = not ALLOCATORS.isdisjoint(function.__code__.co_names)
-    return {"fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": allocates}
+LOG2_E, LN_2 = 1.4426950408889634, 0.6931471805599453
+MIN_EXPONENT = -700.0  # exp of ±700 is still a normal float64
+_OPTIONS = {"fastmath": FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+# numba notices changes to a kernel's own file only, so each kernel's name carries a digest of all these files.
+_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).hexdigest()[:8]
 
 
-def kernel(function: Callable[..., Any]) -> Any:
-    """A function for Python to call: compiled on first use, cached on disk, and run without the GIL."""
-    # numba notices changes to a kernel's own file only, so the name carries a digest of the files that it draws on.
-    files = sorted(_source_files(function, set()))
-    function.__qualname__ += "_" + hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()[:8]
+def kernel(function: Callable[..., Any], *, allocates: bool = False) -> Any:
+    """A function for Python to call: compiled on first use, cached on disk, and run without the GIL.
+
+    Only one that `allocates` arrays counts references to them (numba's `_nrt`), which slows short loops. One that
+    allocates without saying so fails to compile.
+    """
+    function.__qualname__ += f"_{_DIGEST}"
     try:
-        return numba.njit(cache=True, nogil=True, **_options(function))(function)
+        return numba.njit(cache=True, nogil=True, _nrt=allocates, **_OPTIONS)(function)
     except RuntimeError:  # neither the package's folder nor the user's cache folder can be written
-        return numba.njit(nogil=True, **_options(function))(function)
+        return numba.njit(nogil=True, _nrt=allocates, **_OPTIONS)(function)
 
 
-def kernel_part(function: Callable[..., Any]) -> Any:
+def kernel_part(function: Callable[..., Any], *, allocates: bool = False) -> Any:
     """A function for kernels to call. With no entry from Python, it compiles much faster."""
-    _PARTS.add(function)
     # A call that stayed a call would reach one build of the part when just compiled, and another when loaded from the
     # cache. They may add in different orders, so the first run would differ from later ones in the last digit.
-    return register_jitable(no_cpython_wrapper=True, forceinline=True, **_options(function))(function)
+    return register_jitable(no_cpython_wrapper=True, forceinline=True, _nrt=allocates, **_OPTIONS)(function)
 
 
-def _source_files(function: Callable[..., Any], found: set[str]) -> set[str]:
-    found |= {__file__, inspect.getfile(function)}
-    for value in function.__globals__.values():
-        if inspect.isfunction(value) and value in _PARTS and inspect.getfile(value) not in found:
-            _source_files(value, found)
-    return found
+allocating_kernel = partial(kernel, allocates=True)
+allocating_part = partial(kernel_part, allocates=True)
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -102,10 +95,13 @@ def _from_bits(_: Any, bits: Any) -> Any:
 
 @kernel_part
 def exp_of_negative(x: float) -> float:
-    """exp(x) for x ≤ 0, to rounding. Unlike the C library's, it vectorises."""
-    x = max(x, -700.0)
-    twos = np.rint(x * 1.4426950408889634)
-    r = x - twos * 0.6931471805599453
+    """exp(x) for x ≤ 0, to rounding. Unlike the C library's, it vectorises.
+
+    With x = twos·ln 2 + r, exp(r) needs 12 terms of its series, and 2^twos is written straight into a float's exponent.
+    """
+    x = max(x, MIN_EXPONENT)
+    twos = np.rint(x * LOG2_E)
+    r = x - twos * LN_2
     series = 1.0
     for order in range(12, 0, -1):
         series = 1.0 + series * r * (1.0 / order)

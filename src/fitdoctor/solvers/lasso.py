@@ -6,36 +6,36 @@ Tall problems are solved from their Gram matrix, and wide ones from their column
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from fitdoctor.solvers.active_set import DAMPING, ActiveSet, extend, factorise, newton_step, strongest_violators
-from fitdoctor.solvers.kernels import LOWER, add_multiple, dot, fortran_routine, kernel, kernel_part
-from fitdoctor.solvers.screening import Screen, update_pulls
+from fitdoctor.solvers.active_set import DAMPING, ActiveSet, extend, factorise, newton_step, worst_violators
+from fitdoctor.solvers.kernels import LOWER, add_multiple, allocating_kernel, dot, fortran_routine, kernel_part
+from fitdoctor.solvers.screening import Screen, update_gradient
 from fitdoctor.solvers.training_set import Polynomials, TrainingSet
 
 # Both as shares of the target's variance: the gap at which a fit stops, and the gap past which it did not converge.
 TARGET_GAP, ACCEPTED_GAP = 1e-13, 1e-7
-# A pull must exceed the penalty by this share to count, so that rounding admits no copy of a member.
-PULL_MARGIN = 1e-10
-MAX_STEPS = 2_000
+# A gradient must exceed the penalty by this share to count, so that rounding admits no copy of a member.
+ENTRY_MARGIN = 1e-10
+MAX_STEPS, MIN_STEP = 2_000, 1e-9
 # An elastic net with more non-zero weights than this, and than twice the rows, is solved in the rows' space.
 MAX_PRIMAL_WEIGHTS = 400
-# The dual first tries the terms whose pull is this close to the penalty.
-WORKING_SET_PULL = 0.8
+# The dual first tries the terms whose gradient is this close to the penalty.
+WORKING_SET_SHARE = 0.8
 
 _symmetric_product = fortran_routine("blas", "dsymv")
 
 
 @kernel_part
-def duality_gap(weights: np.ndarray, pull: np.ndarray, squared_error: float, l1: float, l2: float) -> float:
-    """An upper bound on how far the objective is above its minimum. `pull` is Zᵀ(y − Zw)/n."""
-    largest, size, squares, aligned = l1, 0.0, 0.0, 0.0
+def _duality_gap(weights: np.ndarray, neg_gradient: np.ndarray, squared_error: float, l1: float, l2: float) -> float:
+    """An upper bound on how far the objective is above its minimum. The negative gradient is Zᵀ(y − Zw)/n."""
+    largest, l1_norm, squares, aligned = l1, 0.0, 0.0, 0.0
     for term in range(len(weights)):
-        net = pull[term] - l2 * weights[term]
-        largest = max(largest, abs(net))
-        size += abs(weights[term])
+        penalised = neg_gradient[term] - l2 * weights[term]
+        largest = max(largest, abs(penalised))
+        l1_norm += abs(weights[term])
         squares += weights[term] ** 2
-        aligned += net * weights[term]
+        aligned += penalised * weights[term]
     shrink = l1 / largest
-    return 0.5 * (1 - shrink) ** 2 * (squared_error + l2 * squares) + l1 * size - shrink * aligned
+    return 0.5 * (1 - shrink) ** 2 * (squared_error + l2 * squares) + l1 * l1_norm - shrink * aligned
 
 
 @kernel_part
@@ -82,7 +82,7 @@ def _refactorise(active: ActiveSet, products: np.ndarray, l2: float) -> None:
         damping *= 100
 
 
-@kernel
+@allocating_kernel
 def _walk_path(
     matrix: np.ndarray,
     target: np.ndarray,
@@ -100,9 +100,10 @@ def _walk_path(
     `matrix` and `target` are ZᵀZ/n and Zᵀy/n if `is_gram`, and otherwise Zᵀ/√n and y/√n.
     """
     terms, length = matrix.shape
-    weights, pull, scratch, step = np.zeros(terms), np.zeros(terms), np.zeros(terms), np.zeros(terms)
-    residuals, found = np.zeros((1, length)), np.zeros(terms, dtype=np.intp)
-    left, members, earlier = residuals[0], active.members, np.zeros(terms)
+    weights, neg_gradient, earlier = np.zeros(terms), np.zeros(terms), np.zeros(terms)
+    scratch, step, found = np.zeros(terms), np.zeros(terms), np.zeros(terms, dtype=np.intp)
+    residuals = np.zeros((1, length))  # of the rows or, with a Gram matrix, of the normal equations
+    residual, members = residuals[0], active.members
     room = len(active.upper) if l2s[0] > 0 else 0
     products, listed, listed_count = np.empty((room, room | 1)), np.zeros(room, dtype=np.intp), 0
     for point in range(len(l1s)):
@@ -115,32 +116,33 @@ def _walk_path(
         for steps in range(MAX_STEPS):
             size = active.size[0]
             if point and not steps:
-                # The last solution's pulls still hold. Carrying on their trend foresees most entrants.
+                # The last solution's gradient still holds. Carrying on its trend foresees most entrants.
                 fall = (l1s[point - 1] - l1) / max(l1s[max(point - 2, 0)] - l1s[point - 1], 1e-300)
                 for term in range(terms):
-                    trend = min(fall, 1.0) * (pull[term] - earlier[term]) if point > 1 else 0.0
-                    scratch[term] = pull[term] + trend if earlier[term] != 0 and pull[term] != 0 else 0.0
-                    earlier[term] = pull[term]
-                count = strongest_violators(active, scratch, l1 * (1 + PULL_MARGIN), found, 4 + size // 2)
+                    trend = min(fall, 1.0) * (neg_gradient[term] - earlier[term]) if point > 1 else 0.0
+                    screened_out = earlier[term] == 0 or neg_gradient[term] == 0
+                    scratch[term] = 0.0 if screened_out else neg_gradient[term] + trend
+                    earlier[term] = neg_gradient[term]
+                count = worst_violators(active, scratch, l1 * (1 + ENTRY_MARGIN), found)
             else:
                 for row in range(length):
-                    left[row] = target[row]
-                halved = is_gram and 2 * size > terms  # one triangle is then less to read than the members' rows
-                if halved:
-                    _symmetric_product((LOWER, terms, -1.0, matrix, terms, weights, 1, 1.0, left, 1))
-                for position in range(0 if halved else size):
-                    add_multiple(left, -weights[members[position]], matrix[members[position]], 0, length)
+                    residual[row] = target[row]
+                by_triangle = is_gram and 2 * size > terms  # one triangle is then less to read than the members' rows
+                if by_triangle:
+                    _symmetric_product((LOWER, terms, -1.0, matrix, terms, weights, 1, 1.0, residual, 1))
+                for position in range(0 if by_triangle else size):
+                    add_multiple(residual, -weights[members[position]], matrix[members[position]], 0, length)
                 if is_gram:
-                    pull = left
-                    error = variance - dot(weights, target, 0, terms) - dot(weights, pull, 0, terms)
+                    neg_gradient = residual
+                    error = variance - dot(weights, target, 0, terms) - dot(weights, neg_gradient, 0, terms)
                 else:
                     for position in range(size):
-                        pull[members[position]] = dot(matrix[members[position]], left, 0, length)
-                    update_pulls(screen, matrix, residuals, l1, active.is_member, pull)
-                    error = dot(left, left, 0, length)
-                count = strongest_violators(active, pull, l1 * (1 + PULL_MARGIN), found, 4 + size // 2)
+                        neg_gradient[members[position]] = dot(matrix[members[position]], residual, 0, length)
+                    update_gradient(screen, matrix, residuals, l1, active.is_member, neg_gradient)
+                    error = dot(residual, residual, 0, length)
+                count = worst_violators(active, neg_gradient, l1 * (1 + ENTRY_MARGIN), found)
                 if count == 0 or settled > 2:  # past that, only rounding is left
-                    gaps[point] = duality_gap(weights, pull, error, l1, l2)
+                    gaps[point] = _duality_gap(weights, neg_gradient, error, l1, l2)
                     if gaps[point] <= TARGET_GAP * variance or settled > 2:
                         break
             for entrant in range(count):
@@ -151,67 +153,66 @@ def _walk_path(
                     scratch[position] = _product(matrix, is_gram, term, members[position])
                 # At the members' own optimum, the strongest violator is sure to enter.
                 forced = entrant == 0 and (steps > 0 or point == 0)
-                extend(active, term, np.sign(pull[term]), scratch, _product(matrix, is_gram, term, term) + l2, forced)
-            support = 0
+                own = _product(matrix, is_gram, term, term) + l2
+                extend(active, term, np.sign(neg_gradient[term]), scratch, own, forced)
+            checksum = 0  # of the non-zero terms before the step, less those after it
             for position in range(active.size[0]):
                 term = members[position]
-                scratch[position] = pull[term] - l2 * weights[term] - l1 * active.signs[position]
-                support += (weights[term] != 0) * (term + 1) ** 2
+                scratch[position] = neg_gradient[term] - l2 * weights[term] - l1 * active.signs[position]
+                checksum += (weights[term] != 0) * (term + 1) ** 2
             newton_step(active, weights, scratch, step)
             for position in range(active.size[0]):
-                support -= (members[position] + 1) ** 2
-            settled = settled + 1 if support == 0 else 0
+                checksum -= (members[position] + 1) ** 2
+            settled = settled + 1 if checksum == 0 else 0
         for position in range(active.size[0]):
             path[point, members[position]] = weights[members[position]]
     return len(l1s)
 
 
-def _in_row_space(
+def _solve_dual(
     columns: np.ndarray, target: np.ndarray, l1: float, l2: float, residuals: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """The elastic net by Newton's method on its dual, whose variables are the residuals: n of them, however wide."""
 
-    def at(residuals: np.ndarray, pull: np.ndarray) -> tuple[np.ndarray, float]:
-        weights = (pull - np.clip(pull, -l1, l1)) / l2
+    def at(residuals: np.ndarray, neg_gradient: np.ndarray) -> tuple[np.ndarray, float]:
+        weights = (neg_gradient - np.clip(neg_gradient, -l1, l1)) / l2
         return weights, (residuals @ residuals + l2 * (weights @ weights)) / 2 - target @ residuals
 
-    pull = columns @ residuals
-    weights, value = at(residuals, pull)
+    neg_gradient = columns @ residuals
+    weights, value = at(residuals, neg_gradient)
     for _ in range(MAX_STEPS):
         chosen = columns[weights != 0]
         descent = target - residuals - weights[weights != 0] @ chosen
         hessian = chosen.T @ chosen + l2 * np.eye(len(target))
         step = l2 * cho_solve(cho_factor(hessian, check_finite=False), descent, check_finite=False)
         change, length, signs = columns @ step, 1.0, np.sign(weights)
-        while (trial := at(residuals + length * step, pull + length * change))[1] > value and length > 1e-9:
+        while True:  # backtracking line search
+            trial_residuals, trial_gradient = residuals + length * step, neg_gradient + length * change
+            weights, trial_value = at(trial_residuals, trial_gradient)
+            if not trial_value > value or length <= MIN_STEP:
+                break
             length /= 2
-        residuals, pull, (weights, value) = residuals + length * step, pull + length * change, trial
-        if length <= 1e-9 or (length == 1 and np.array_equal(signs, np.sign(weights))):
+        residuals, neg_gradient, value = trial_residuals, trial_gradient, trial_value
+        if length <= MIN_STEP or (length == 1 and np.array_equal(signs, np.sign(weights))):
             break
-    missed = target - weights[weights != 0] @ columns[weights != 0]
+    primal_residuals = target - weights[weights != 0] @ columns[weights != 0]
     # The gradient of the dual is how far these residuals are from the weights' own, and its square is the gap.
-    return weights, float(np.sum(np.square(missed - residuals)) / 2)
+    return weights, float(np.sum(np.square(primal_residuals - residuals)) / 2)
 
 
-def _finish_in_row_space(
-    columns: np.ndarray,
-    target: np.ndarray,
-    l1s: np.ndarray,
-    l2s: np.ndarray,
-    solved: int,
-    path: np.ndarray,
-    gaps: np.ndarray,
-) -> None:
-    residuals = target - path[max(solved - 1, 0)] @ columns
-    pull = np.abs(columns @ residuals)
-    for point in range(solved, len(l1s)):
-        working = np.zeros(len(columns), dtype=bool)
-        while not working.any() or np.any(pull[~working] > l1s[point]):
-            working |= pull >= min(WORKING_SET_PULL * l1s[point], pull.max())
-            some = columns[working]
-            path[point, working], gaps[point] = _in_row_space(some, target, l1s[point], l2s[point], residuals)
-            residuals = target - path[point, working] @ some
-            pull = np.abs(columns @ residuals)
+def _on_working_set(
+    columns: np.ndarray, target: np.ndarray, l1: float, l2: float, residuals: np.ndarray
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """Solve the dual on the likeliest terms, adding others until none should enter. Returns weights, gap, residuals."""
+    gradient = np.abs(columns @ residuals)
+    weights, working = np.zeros(len(columns)), np.zeros(len(columns), dtype=bool)
+    while not working.any() or np.any(gradient[~working] > l1):
+        working |= gradient >= min(WORKING_SET_SHARE * l1, gradient.max())
+        some = columns[working]
+        weights[working], gap = _solve_dual(some, target, l1, l2, residuals)
+        residuals = target - weights[working] @ some
+        gradient = np.abs(columns @ residuals)
+    return weights, gap, residuals
 
 
 def lasso(
@@ -236,5 +237,7 @@ def lasso(
         screen = Screen.of(matrix[:1] if is_gram else matrix, 1)
         solved = _walk_path(matrix, target, is_gram, variance, l1s, l2s, active, screen, path, gaps)
         if solved < len(alphas) and l1_ratio < 1:
-            _finish_in_row_space(matrix, target, l1s, l2s, solved, path, gaps)
+            residuals = target - path[max(solved - 1, 0)] @ matrix
+            for point in range(solved, len(alphas)):
+                path[point], gaps[point], residuals = _on_working_set(matrix, target, l1s[point], l2s[point], residuals)
     return scaling.polynomials(degree, path.T, y_mean), gaps <= ACCEPTED_GAP * variance

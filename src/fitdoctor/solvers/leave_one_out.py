@@ -12,7 +12,7 @@ from fitdoctor.solvers.ridge import Spectrum, conditioned_spectrum
 from fitdoctor.solvers.terms import monomials
 from fitdoctor.solvers.training_set import RootForm
 
-MIN_SLACK = 1e-5  # of 1 − leverage, below which the division loses too many digits
+MIN_COMPLEMENT = 1e-5  # the least 1 − leverage, below which the division loses too many digits
 MAX_SHARE = 0.5  # of one term's variance in one row; it bounds the error's shrinking per round
 TOLERANCE = 1e-11
 MAX_ROUNDS = 50
@@ -23,19 +23,19 @@ def _least_squares(x: np.ndarray, y: np.ndarray, degree: int) -> tuple[np.ndarra
     spectrum, _ = conditioned_spectrum(x, y, degree)
     target = spectrum.form.target * np.sqrt(rows)
     residuals = target - spectrum.left @ (target @ spectrum.left)
-    slack = 1 - 1 / rows - np.einsum("rk,rk->r", spectrum.left, spectrum.left)
-    missed = residuals / np.where(slack > MIN_SLACK, slack, np.nan)
+    complement = 1 - 1 / rows - np.einsum("rk,rk->r", spectrum.left, spectrum.left)
+    held_out = residuals / np.where(complement > MIN_COMPLEMENT, complement, np.nan)
     total = residuals @ residuals
-    remaining = total - residuals * missed
-    missed[remaining < MIN_SLACK * total] = np.nan
-    return remaining / (rows - 1), missed**2
+    remaining = total - residuals * held_out
+    held_out[remaining < MIN_COMPLEMENT * total] = np.nan
+    return remaining / (rows - 1), held_out**2
 
 
 def _ridge(spectrum: Spectrum, alpha: float) -> tuple[np.ndarray, np.ndarray]:
     form, values, right = spectrum.form, spectrum.values, spectrum.right
     rows, scaled = form.rows, form.scaling.scaled
     # Without row i, the centred cross-products lose u·uᵀ, where u is that row times this factor.
-    stretch = np.sqrt(rows / (rows - 1))
+    inflation = np.sqrt(rows / (rows - 1))
     penalty = alpha if scaled else alpha * (rows - 1) / rows
     inverse = 1 / (values**2 + penalty)
     projected = form.target @ spectrum.left
@@ -45,29 +45,29 @@ def _ridge(spectrum: Spectrum, alpha: float) -> tuple[np.ndarray, np.ndarray]:
     step = max(CHUNK_CELLS // (8 * max(len(right), 1)), 64)
     for start in range(0, rows, step):
         part = slice(start, start + step)
-        lost, lost_target = stretch * spectrum.left[part] * values, stretch * form.target[part]
-        pull = lost * inverse
-        slack = 1 - np.einsum("rk,rk->r", lost, pull)
-        slack[slack < MIN_SLACK] = np.nan
-        share = np.square(stretch * form.root[part]) if scaled else np.zeros((len(lost), 0))
-        slack[share.max(axis=1, initial=0) > MAX_SHARE] = np.nan
+        row, row_target = inflation * spectrum.left[part] * values, inflation * form.target[part]
+        solved = row * inverse
+        complement = 1 - np.einsum("rk,rk->r", row, solved)  # of the leverage
+        complement[complement < MIN_COMPLEMENT] = np.nan
+        share = np.square(inflation * form.root[part]) if scaled else np.zeros((len(row), 0))
+        complement[share.max(axis=1, initial=0) > MAX_SHARE] = np.nan
         # Weights lie in two parts: along the singular vectors, and across them where terms are dependent.
-        base, across = np.tile(whole, (len(lost), 1)), 0.0
+        base, across = np.tile(whole, (len(row), 1)), 0.0
         previous = np.zeros_like(base)
         for _ in range(MAX_ROUNDS):
-            missed = (lost_target - np.einsum("rk,rk->r", lost, base)) / slack
-            along = base - pull * missed[:, None]
+            held_out = (row_target - np.einsum("rk,rk->r", row, base)) / complement
+            along = base - solved * held_out[:, None]
             if not scaled or not (np.abs(along - previous) > TOLERANCE * np.abs(whole).max(initial=0)).any():
                 break
-            relief = share * (along @ right.T + across)
-            relief_along = relief @ right
-            across = relief - relief_along @ right.T if spectrum.rank < len(right) else 0.0
-            base, previous = whole + penalty * inverse * relief_along, along
+            lost_penalty = share * (along @ right.T + across)
+            lost_along = lost_penalty @ right
+            across = lost_penalty - lost_along @ right.T if spectrum.rank < len(right) else 0.0
+            base, previous = whole + penalty * inverse * lost_along, along
         remaining = unexplained + np.sum(np.square(along * values - projected), axis=1)
         # A row that holds nearly all of the error leaves too few digits for the others.
-        missed[remaining - missed**2 < MIN_SLACK * remaining] = np.nan
-        train[part] = (remaining - missed**2) * rows / (rows - 1)
-        validation[part] = rows * np.square(stretch * missed)
+        held_out[remaining - held_out**2 < MIN_COMPLEMENT * remaining] = np.nan
+        train[part] = (remaining - held_out**2) * rows / (rows - 1)
+        validation[part] = rows * np.square(inflation * held_out)
     return train, validation
 
 

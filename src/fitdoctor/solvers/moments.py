@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import qr
 
-from fitdoctor.solvers.kernels import PLAIN, UPPER, gram_update, kernel
+from fitdoctor.solvers.kernels import PLAIN, UPPER, allocating_kernel, gram_update, kernel
 
 # Cells read at a time: enough to keep BLAS busy, few enough to stay in the cache.
 CHUNK_CELLS = 400_000
-SHIFT_SAMPLE = 5
+SHIFT_SAMPLE = 5  # rows whose median is a typical value, even if one or two are outliers
 
 # From row positions to a matrix that holds their terms, their places in it, and their targets.
 Reader = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
@@ -43,7 +43,7 @@ def _triangle(matrix: np.ndarray) -> np.ndarray:
     return qr(matrix, mode="r", overwrite_a=True, check_finite=False)[0][: matrix.shape[1]]
 
 
-@kernel
+@allocating_kernel
 def _shifted(terms: np.ndarray, places: np.ndarray, y: np.ndarray, shift: np.ndarray) -> np.ndarray:
     """Rows of a one, the terms and the target, less the shift."""
     chunk = np.empty((len(y), len(shift) + 1))
@@ -62,7 +62,7 @@ def _add_products(chunk: np.ndarray, products: np.ndarray) -> None:
     gram_update((UPPER, PLAIN, width, rows, 1.0, chunk, width, 1.0, products, width))
 
 
-@kernel
+@allocating_kernel
 def _centred(products: np.ndarray) -> np.ndarray:
     """Cross-products about the mean, from the lower triangle of those of a one and the columns."""
     sums = np.empty(len(products) - 1)

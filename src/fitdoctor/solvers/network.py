@@ -72,8 +72,8 @@ class Workspace(NamedTuple):
     steps: np.ndarray  # one element
     decay: np.ndarray  # the penalty's gradient per unit of weight
     gradient: np.ndarray
-    mean: np.ndarray
-    square: np.ndarray
+    mean: np.ndarray  # Adam's first moment
+    square: np.ndarray  # and its second
     starts: np.ndarray  # of each layer in the activations and deltas
     activations: np.ndarray
     deltas: np.ndarray
@@ -95,7 +95,8 @@ class Workspace(NamedTuple):
 def _aligned(size: int) -> np.ndarray:
     """Zeros that start on a cache line, so that no vector load spans two."""
     room = np.zeros(size + 16, dtype=np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][:size]
+    bytes_to_line = -room.ctypes.data % 64
+    return room[bytes_to_line // room.itemsize :][:size]
 
 
 @kernel_part
@@ -132,9 +133,9 @@ def _any_positive(values: np.ndarray) -> bool:
 def _squared_loss(outputs: np.ndarray, y: np.ndarray, rows: np.ndarray, deltas: np.ndarray) -> float:
     loss = 0.0
     for row in range(len(rows)):
-        missed = outputs[row] - y[rows[row]]
-        deltas[row] = missed * np.float32(2 / len(rows))
-        loss += np.float64(missed) ** 2
+        residual = outputs[row] - y[rows[row]]
+        deltas[row] = residual * np.float32(2 / len(rows))
+        loss += np.float64(residual) ** 2
     return loss
 
 
@@ -142,28 +143,28 @@ def _squared_loss(outputs: np.ndarray, y: np.ndarray, rows: np.ndarray, deltas: 
 def _cross_entropy(
     outputs: np.ndarray, classes: int, y: np.ndarray, rows: np.ndarray, deltas: np.ndarray, by_row: np.ndarray
 ) -> float:
-    count, top, total = len(rows), by_row[0], by_row[1]
+    count, largest, total = len(rows), by_row[0], by_row[1]
     share, loss, product = np.float32(1 / count), 0.0, 1.0
     for row in range(count):
-        top[row], total[row] = outputs[row], 0
+        largest[row], total[row] = outputs[row], 0
     for label in range(1, classes):
         scores = outputs[label * count :]
         for row in range(count):
-            top[row] = scores[row] if scores[row] > top[row] else top[row]
+            largest[row] = scores[row] if scores[row] > largest[row] else largest[row]
     for label in range(classes):
-        scores, chances = outputs[label * count :], deltas[label * count :]
+        scores, probabilities = outputs[label * count :], deltas[label * count :]
         for row in range(count):
-            chance = exp_of_negative(np.float64(scores[row] - top[row]))
-            chances[row] = chance if chance > NEGLIGIBLE else 0.0
-            total[row] += chances[row]
+            probability = exp_of_negative(np.float64(scores[row] - largest[row]))
+            probabilities[row] = probability if probability > NEGLIGIBLE else 0.0
+            total[row] += probabilities[row]
     for label in range(classes):
-        chances = deltas[label * count :]
+        probabilities = deltas[label * count :]
         for row in range(count):
-            chances[row] *= share / total[row]
+            probabilities[row] *= share / total[row]
     for row in range(count):
         cell = int(y[rows[row]]) * count + row
         deltas[cell] -= share
-        loss += top[row] - outputs[cell]
+        loss += largest[row] - outputs[cell]
         product *= total[row]
         if row % PRODUCT_RUN == PRODUCT_RUN - 1:
             loss, product = loss + np.log(product), 1.0
@@ -200,7 +201,8 @@ def _adam(weights: np.ndarray, space: Workspace, learning_rate: float) -> None:
         square = squares[each] + (gradient * gradient + tiny * tiny - squares[each]) * np.float32(1 - BETA_2)
         mean = zero if abs(mean) < tiny else mean
         weight = weights[each] - rate * mean / (np.sqrt(square) + np.float32(EPSILON))
-        means[each], squares[each], weights[each] = mean, square, zero if abs(weight) < tiny else weight
+        means[each], squares[each] = mean, square
+        weights[each] = zero if abs(weight) < tiny else weight
 
 
 @kernel

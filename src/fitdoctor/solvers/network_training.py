@@ -9,21 +9,14 @@ from fitdoctor.solvers.network import Network, Workspace, run_batches
 
 # Rows × weights per compiled call: about a hundredth of a second.
 WORK_PER_CALL = 1.5e8
-ROW_OVERHEAD = 500
+ROW_OVERHEAD = 500  # what a row costs beyond its weights, in the same unit
 # A final loss this many times the untrained network's has diverged, though it may be finite.
 DIVERGED_RATIO = 10
-SAMPLE_ROWS = 1_000
+DIVERGED = "diverged: lower the learning rate, or use scale=True"
+SAMPLE_ROWS = 1_000  # enough to tell that
 MEASURING_BATCH = 256
 
 Rows = tuple[np.ndarray, np.ndarray]  # inputs and targets, float32
-
-
-class DivergedError(ArithmeticError):
-    def __init__(self) -> None:
-        super().__init__("diverged: lower the learning rate, or use scale=True")
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return DivergedError, ()
 
 
 @dataclass(frozen=True)
@@ -36,9 +29,14 @@ class Schedule:
     patience: int | None = None
 
 
+def _per_call(network: Network, rows: int) -> int:
+    """How many batches, or epochs, of so many rows make one compiled call."""
+    return max(1, int(WORK_PER_CALL / (len(network.weights) + ROW_OVERHEAD) / rows))
+
+
 def _summed_losses(network: Network, space: Workspace, rows: Rows, orders: np.ndarray, rate: float) -> np.ndarray:
     batch = space.by_row.shape[1]
-    step = batch * max(1, int(WORK_PER_CALL / (len(network.weights) + ROW_OVERHEAD) / batch))
+    step = batch * _per_call(network, batch)
     losses = np.zeros(len(orders))
     for start in range(0, orders.shape[1], step):
         stop_if_asked()
@@ -60,7 +58,7 @@ def train(
 
     stride = max(1, count // SAMPLE_ROWS)
     untrained = mean_loss(rows, stride)
-    sort_every, unsorted = max(1, int(WORK_PER_CALL / (len(network.weights) + ROW_OVERHEAD) / count)), 0
+    sort_every, unsorted = _per_call(network, count), 0
     training, held_out = np.full((2, schedule.epochs), np.nan)
     done, best, best_weights = 0, 0, network.weights
     while done < schedule.epochs and (schedule.patience is None or done - best <= schedule.patience):
@@ -68,7 +66,7 @@ def train(
         orders = rng.permuted(np.tile(np.arange(count), (epochs, 1)), axis=1)
         training[done : done + epochs] = _summed_losses(network, space, rows, orders, schedule.learning_rate) / count
         if not np.isfinite(training[done + epochs - 1]):
-            raise DivergedError
+            raise ArithmeticError(DIVERGED)
         # Units fall silent early, so their order is renewed less and less often.
         if (unsorted := unsorted + epochs) >= max(sort_every, done // 3):
             with np.errstate(over="ignore", invalid="ignore"):  # reported as divergence
@@ -81,5 +79,5 @@ def train(
         done += epochs
     network.weights[:] = best_weights
     if not np.isfinite(space.square).all() or not mean_loss(rows, stride) <= DIVERGED_RATIO * max(untrained, 1e-2):
-        raise DivergedError
+        raise ArithmeticError(DIVERGED)
     return training[:done], held_out[:done]

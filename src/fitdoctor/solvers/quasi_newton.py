@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fitdoctor.solvers.active_set import ActiveSet, solve
-from fitdoctor.solvers.kernels import add_multiple, dot, kernel_part
+from fitdoctor.solvers.kernels import add_multiple, allocating_part, dot, kernel_part
 
-MEMORY = 10
+MEMORY = 10  # pairs kept, as in SciPy's L-BFGS-B
 
 
 class History(NamedTuple):
@@ -38,30 +38,30 @@ def forget(history: History, position: int, size: int) -> None:
             history.changes[pair, later] = history.changes[pair, later + 1]
 
 
-@kernel_part
+@allocating_part
 def to_direction(history: History, active: ActiveSet, factored: bool, diagonal: np.ndarray, vector: np.ndarray) -> None:
-    """Turn minus the gradient into a step, in place."""
+    """Turn the negative gradient into a step, in place, by the two-loop recursion."""
     size, count = active.size[0], history.recorded[0]
     pairs = min(count, MEMORY)
-    along, inverse = np.zeros(MEMORY), np.zeros(MEMORY)
+    alpha, rho = np.zeros(MEMORY), np.zeros(MEMORY)
     for age in range(pairs):
         step, change = history.steps[(count - 1 - age) % MEMORY], history.changes[(count - 1 - age) % MEMORY]
         curvature = dot(step, change, 0, size)
         if curvature > 1e-8 * np.sqrt(dot(step, step, 0, size) * dot(change, change, 0, size)):
-            inverse[age] = 1 / curvature
-            along[age] = dot(step, vector, 0, size) / curvature
-            add_multiple(vector, -along[age], change, 0, size)
+            rho[age] = 1 / curvature
+            alpha[age] = dot(step, vector, 0, size) / curvature
+            add_multiple(vector, -alpha[age], change, 0, size)
     if factored:
         solve(active, vector)
     else:
         scale = 1.0
-        if inverse[0] > 0:  # the last step shows how far the diagonal is off overall
-            change, spread = history.changes[(count - 1) % MEMORY], 0.0
+        if rho[0] > 0:  # the last step shows how far the diagonal is off overall
+            change, scaled_norm = history.changes[(count - 1) % MEMORY], 0.0
             for position in range(size):
-                spread += change[position] ** 2 / diagonal[active.members[position]]
-            scale = 1 / (inverse[0] * spread)
+                scaled_norm += change[position] ** 2 / diagonal[active.members[position]]
+            scale = 1 / (rho[0] * scaled_norm)
         for position in range(size):
             vector[position] *= scale / diagonal[active.members[position]]
     for age in range(pairs - 1, -1, -1):
         step, change = history.steps[(count - 1 - age) % MEMORY], history.changes[(count - 1 - age) % MEMORY]
-        add_multiple(vector, along[age] - inverse[age] * dot(change, vector, 0, size), step, 0, size)
+        add_multiple(vector, alpha[age] - rho[age] * dot(change, vector, 0, size), step, 0, size)

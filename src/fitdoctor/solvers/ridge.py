@@ -63,8 +63,9 @@ class Spectrum:
         scaling = form.scaling
         # Values far from zero carry their rounding into the centred terms.
         rounding = np.linalg.norm(scaling.mean[scaling.varying] / scaling.divisor)
-        rank = np.count_nonzero(values > EPS * (np.sqrt(form.rows + len(right.T)) * values[:1] + rounding) * 4)
-        kept = slice(min(int(rank), form.rows - 1))
+        noise = EPS * (np.sqrt(form.rows + len(right.T)) * values[:1] + rounding)
+        rank = np.count_nonzero(values > 4 * noise)
+        kept = slice(min(int(rank), form.rows - 1))  # centring takes one direction
         return cls(form, left[:, kept], values[kept], right[kept].T)
 
     @property

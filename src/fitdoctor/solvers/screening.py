@@ -1,7 +1,7 @@
 """Safe screening: most zero weights can be shown to stay zero without reading their column.
 
-Write the new residuals as c·(the old ones) + e. A column's pull is then at most |c|·(its old bound) + ‖column‖·‖e‖.
-Along a path e is small, so only columns near the threshold, the working set, are read each time.
+Write the new residuals as c·(the old ones) + e. A weight's gradient is then at most
+|c|·(its old bound) + ‖column‖·‖e‖. Along a path e is small, so only columns near the threshold are read each time.
 """
 
 from typing import NamedTuple
@@ -23,12 +23,12 @@ class Screen(NamedTuple):
 
 
 @kernel_part
-def update_pulls(
-    screen: Screen, columns: np.ndarray, residuals: np.ndarray, threshold: float, known: np.ndarray, pull: np.ndarray
+def update_gradient(
+    screen: Screen, columns: np.ndarray, residuals: np.ndarray, threshold: float, known: np.ndarray, out: np.ndarray
 ) -> None:
-    """Set `pull`, by output and column, to column·residuals where that may exceed the threshold, and else to zero.
+    """Write the negative gradient, column·residuals, to `out` where it may exceed the threshold, and else zero.
 
-    Entries marked `known` are already up to date.
+    Entries are by output and column. Those marked `known` are already up to date.
     """
     width, rows = columns.shape
     for output in range(len(residuals)):
@@ -39,12 +39,12 @@ def update_pulls(
             across += (new[row] - along * old[row]) ** 2
             old[row] = new[row]
         along, across = max(abs(along), 1e-30), np.sqrt(across)
-        pulls, is_known = pull[output * width : (output + 1) * width], known[output * width : (output + 1) * width]
+        entries, is_known = out[output * width : (output + 1) * width], known[output * width : (output + 1) * width]
         for column in range(width):
             bounds[column] = along * bounds[column] + across * screen.norms[column]
-            pulls[column] = pulls[column] if is_known[column] else 0.0
+            entries[column] = entries[column] if is_known[column] else 0.0
         for column in range(width):
             if bounds[column] > threshold or is_known[column]:
                 if not is_known[column]:
-                    pulls[column] = dot(columns[column], new, 0, rows)
-                bounds[column] = abs(pulls[column])
+                    entries[column] = dot(columns[column], new, 0, rows)
+                bounds[column] = abs(entries[column])

@@ -1,7 +1,7 @@
 """Log loss, its gradient and its Hessian, over the active weights of a linear classifier.
 
-Weight number `output * width + column` multiplies that column in that output. Two classes need one output, whose
-rival is fixed at zero; more classes have an output each. Column 0 holds ones, for the intercepts.
+Weight number `output * width + column` multiplies that column in that output. Two classes need one output, as the
+other is fixed at zero; more classes have an output each. Column 0 holds ones, for the intercepts.
 """
 
 import numpy as np
@@ -11,6 +11,7 @@ from fitdoctor.solvers.kernels import (
     LOWER,
     TRANSPOSED,
     add_multiple,
+    allocating_part,
     dot,
     exp_of_negative,
     gram_update,
@@ -25,25 +26,25 @@ PRODUCT_RUN = 128
 
 @kernel_part
 def _to_residuals(
-    scores: np.ndarray, truth: np.ndarray, start: int, stop: int, top: np.ndarray, total: np.ndarray
+    scores: np.ndarray, one_hot: np.ndarray, start: int, stop: int, largest: np.ndarray, total: np.ndarray
 ) -> float:
-    """Turn the rows' scores into (truth − probability)/n in place, and return their summed log loss."""
-    count, rival, share = stop - start, len(scores) == 1, 1 / scores.shape[1]
+    """Turn the rows' scores into (indicator − probability)/n in place, and return their summed log loss."""
+    count, binary, share = stop - start, len(scores) == 1, 1 / scores.shape[1]
     for row in range(count):
-        top[row] = 0.0 if rival else -np.inf
+        largest[row] = 0.0 if binary else -np.inf
     for output in range(len(scores)):
         values = scores[output, start:stop]
         for row in range(count):
-            top[row] = max(top[row], values[row])
+            largest[row] = max(largest[row], values[row])
     loss = 0.0
     for row in range(count):
-        total[row] = exp_of_negative(-top[row]) if rival else 0.0
-        loss += top[row]
+        total[row] = exp_of_negative(-largest[row]) if binary else 0.0
+        loss += largest[row]
     for output in range(len(scores)):
-        values, hits = scores[output, start:stop], truth[output, start:stop]
+        values, indicators = scores[output, start:stop], one_hot[output, start:stop]
         for row in range(count):
-            loss -= hits[row] * values[row]
-            values[row] = exp_of_negative(values[row] - top[row])
+            loss -= indicators[row] * values[row]
+            values[row] = exp_of_negative(values[row] - largest[row])
             total[row] += values[row]
     for first in range(0, count, PRODUCT_RUN):
         run, product = total[first : min(first + PRODUCT_RUN, count)], 1.0
@@ -51,9 +52,9 @@ def _to_residuals(
             product *= run[row]
         loss += np.log(product)
     for output in range(len(scores)):
-        values, hits = scores[output, start:stop], truth[output, start:stop]
+        values, indicators = scores[output, start:stop], one_hot[output, start:stop]
         for row in range(count):
-            values[row] = (hits[row] - values[row] / total[row]) * share
+            values[row] = (indicators[row] - values[row] / total[row]) * share
     return loss
 
 
@@ -76,43 +77,45 @@ def _combine(
 
 
 @kernel_part
-def _add_pulls(
-    columns: np.ndarray, chosen: np.ndarray, residuals: np.ndarray, pull: np.ndarray, start: int, stop: int
+def _add_products(
+    columns: np.ndarray, chosen: np.ndarray, residuals: np.ndarray, sums: np.ndarray, start: int, stop: int
 ) -> None:
     """Add each chosen column's product with the rows' residuals, likewise four at a time."""
     whole = len(chosen) - len(chosen) % 4
     for at in range(0, whole, 4):
         i, j, k, m = chosen[at], chosen[at + 1], chosen[at + 2], chosen[at + 3]
         a, b, c, d = columns[i], columns[j], columns[k], columns[m]
-        on_a, on_b, on_c, on_d = pull[i], pull[j], pull[k], pull[m]
+        on_a, on_b, on_c, on_d = sums[i], sums[j], sums[k], sums[m]
         for row in range(np.uintp(start), np.uintp(stop)):
             on_a += a[row] * residuals[row]
             on_b += b[row] * residuals[row]
             on_c += c[row] * residuals[row]
             on_d += d[row] * residuals[row]
-        pull[i], pull[j], pull[k], pull[m] = on_a, on_b, on_c, on_d
+        sums[i], sums[j], sums[k], sums[m] = on_a, on_b, on_c, on_d
     for at in range(whole, len(chosen)):
-        pull[chosen[at]] += dot(columns[chosen[at]], residuals, start, stop)
+        sums[chosen[at]] += dot(columns[chosen[at]], residuals, start, stop)
 
 
-@kernel_part
+@allocating_part
 def evaluate(
     columns: np.ndarray,
-    truth: np.ndarray,
+    one_hot: np.ndarray,
     active: ActiveSet,
     weights: np.ndarray,
     residuals: np.ndarray,
-    pull: np.ndarray,
+    neg_gradient: np.ndarray,
 ) -> float:
-    """The mean log loss. Sets `residuals`, and `pull`, minus the gradient, for the members."""
-    (width, rows), outputs = columns.shape, len(truth)
-    top, total = np.empty(CHUNK), np.empty(CHUNK)
+    """The mean log loss. Sets `residuals`, and `neg_gradient` for the members."""
+    (width, rows), outputs = columns.shape, len(one_hot)
+    largest, total = np.empty(CHUNK), np.empty(CHUNK)
     used, ends = np.empty(active.size[0], dtype=np.intp), np.zeros(outputs + 1, dtype=np.intp)
     for output in range(outputs):
         count = ends[output]
         for position in range(active.size[0]):
-            if 0 <= active.members[position] - output * width < width:
-                used[count], pull[active.members[position]] = active.members[position] - output * width, 0.0
+            column = active.members[position] - output * width
+            if 0 <= column < width:
+                used[count] = column
+                neg_gradient[active.members[position]] = 0.0
                 count += 1
         ends[output + 1] = count
     loss = 0.0
@@ -121,14 +124,14 @@ def evaluate(
         for output in range(outputs):
             chosen = used[ends[output] : ends[output + 1]]
             _combine(columns, chosen, weights[output * width :], residuals[output], start, stop)
-        loss += _to_residuals(residuals, truth, start, stop, top, total)
+        loss += _to_residuals(residuals, one_hot, start, stop, largest, total)
         for output in range(outputs):
             chosen = used[ends[output] : ends[output + 1]]
-            _add_pulls(columns, chosen, residuals[output], pull[output * width :], start, stop)
+            _add_products(columns, chosen, residuals[output], neg_gradient[output * width :], start, stop)
     return loss / rows
 
 
-@kernel_part
+@allocating_part
 def hessian_entries(
     columns: np.ndarray, probabilities: np.ndarray, active: ActiveSet, weight: int, entries: np.ndarray
 ) -> float:
@@ -147,13 +150,13 @@ def hessian_entries(
     return dot(weighted[own_output], columns[own_column], 0, rows)
 
 
-@kernel_part
+@allocating_part
 def fill_hessian(columns: np.ndarray, probabilities: np.ndarray, active: ActiveSet) -> None:
     """Write the members' Hessian into the upper triangle of `active.upper`."""
     width, rows = columns.shape
     size, upper, outputs = active.size[0], active.upper, len(probabilities)
     scaled, factors = np.empty((size, CHUNK)), np.empty((outputs, CHUNK))
-    # Between outputs, the entries are those of -(p·z)ᵀ(p·z). Within one, they are rewritten with p·(1 − p).
+    # Pass -1 writes -(p·z)ᵀ(p·z), which holds between outputs. Each output then rewrites its own with p·(1 − p).
     for output in range(-1 if outputs > 1 else 0, outputs):
         chosen, count = np.empty(size, dtype=np.intp), 0
         for position in range(size):
@@ -164,10 +167,10 @@ def fill_hessian(columns: np.ndarray, probabilities: np.ndarray, active: ActiveS
         for start in range(0, rows, CHUNK):
             length = min(CHUNK, rows - start)
             for each in range(outputs):
-                chance, factor = probabilities[each, start:], factors[each]
+                p, factor = probabilities[each, start:], factors[each]
                 if output < 0 or each == output:
                     for row in range(length):
-                        factor[row] = chance[row] if output < 0 else np.sqrt(chance[row] * (1 - chance[row]))
+                        factor[row] = p[row] if output < 0 else np.sqrt(p[row] * (1 - p[row]))
             for slot in range(count):
                 each, column = divmod(active.members[chosen[slot]], width)
                 values, factor, into = columns[column, start:], factors[each], scaled[slot]

@@ -84,9 +84,8 @@ class Chebyshev:
         own = np.zeros((features, degree + 1, degree + 1))
         own[:, 0, 0] = 1
         for d in range(1, degree + 1):
-            times_z = (np.roll(own[:, d - 1], 1, axis=1) - self.centre[:, None] * own[:, d - 1]) / self.half_width[
-                :, None
-            ]
+            times_x = np.roll(own[:, d - 1], 1, axis=1)
+            times_z = (times_x - self.centre[:, None] * own[:, d - 1]) / self.half_width[:, None]
             own[:, d] = times_z if d == 1 else 2 * times_z - own[:, d - 2]
         terms = _powers(features, degree)
         totals = dict.fromkeys([(), *terms], 0.0)

@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from fitdoctor.solvers.kernels import kernel, read_only
+from fitdoctor.solvers.kernels import allocating_kernel, kernel, read_only
 from fitdoctor.solvers.moments import CHUNK_CELLS, Atoms, Moments, SharedMoments
 from fitdoctor.solvers.terms import Chebyshev, monomials, term_count
 
@@ -15,8 +15,9 @@ EPS = float(np.finfo(float).eps)
 CONSTANT_TOLERANCE = 8 * EPS
 # A squared error taken from cross-products is kept if cancellation left it about ten digits.
 MAX_CANCELLATION = 1e5
-MANY_TERMS = 200
-MAX_CELLS = 500_000_000
+MANY_TERMS = 200  # with fewer, skipping the unused ones saves too little
+MAX_CELLS = 500_000_000  # 4 GB
+TOO_LARGE = "the polynomial terms are too large to compute; rescale the features or lower the degree"
 
 
 @dataclass(frozen=True)
@@ -73,17 +74,9 @@ class Scaling:
     deviation: np.ndarray
     scaled: bool
 
-    @classmethod
-    def applied_to(cls, columns: np.ndarray, scaled: bool) -> "Scaling":
-        """Learn it from (terms, rows), and standardise those in place."""
-        mean, deviation = standardise_rows(columns, scaled)
-        return cls(mean, deviation, scaled)
-
     def __post_init__(self) -> None:
         if not np.isfinite(self.deviation).all():
-            raise OverflowError(
-                "the polynomial terms are too large to compute; rescale the features or lower the degree"
-            )
+            raise OverflowError(TOO_LARGE)
 
     @cached_property
     def varying(self) -> np.ndarray:
@@ -105,8 +98,8 @@ class Scaling:
         return Polynomials(degree, unscaled, level - at_mean.reshape(weights.shape[1:]), basis)
 
 
-@kernel
-def standardise_rows(terms: np.ndarray, scaled: bool) -> tuple[np.ndarray, np.ndarray]:
+@allocating_kernel
+def _standardise(terms: np.ndarray, scaled: bool) -> tuple[np.ndarray, np.ndarray]:
     """Centre and perhaps scale each row in place, moving those that vary to the front. Returns means and deviations."""
     width, count = terms.shape
     means, deviations = np.empty(width), np.empty(width)
@@ -141,7 +134,7 @@ def _gather_transposed(terms: np.ndarray, rows: np.ndarray, columns: np.ndarray,
                 columns[term, np.uintp(offset) + row] = terms[np.uintp(rows[row]), term]
 
 
-@kernel
+@allocating_kernel
 def _scaled_block(matrix: np.ndarray, kept: np.ndarray, factors: np.ndarray) -> np.ndarray:
     block = np.empty((len(kept), len(kept)))
     for row in range(len(kept)):
@@ -175,7 +168,8 @@ class RootForm:
     @classmethod
     def from_rows(cls, terms: np.ndarray, y: np.ndarray, scaled: bool) -> "RootForm":
         columns = np.array(terms.T, order="C")
-        scaling = Scaling.applied_to(columns, scaled)
+        mean, deviation = _standardise(columns, scaled)
+        scaling = Scaling(mean, deviation, scaled)
         return cls.from_columns(scaling, columns[: len(scaling.varying)], y)
 
     @classmethod
@@ -279,7 +273,8 @@ class TrainingSet:
         step = len(self.rows) if degree == 1 else max(CHUNK_CELLS // len(columns), 64)
         for start in range(0, len(self.rows), step):
             _gather_transposed(*self.design.read(self.rows[start : start + step], degree), columns[1:], start)
-        scaling = Scaling.applied_to(columns[1:], scaled)
+        mean, deviation = _standardise(columns[1:], scaled)
+        scaling = Scaling(mean, deviation, scaled)
         return scaling, columns[: 1 + len(scaling.varying)]
 
     def root_form(self, degree: int, scaled: bool) -> RootForm:
@@ -311,6 +306,6 @@ class TrainingSet:
             if not redo.all():
                 some = Polynomials(fitted.degree, fitted.weights[:, redo], fitted.intercepts[redo], fitted.basis)
             for chunk in np.array_split(rows, 1 + len(rows) * redo.sum() // CHUNK_CELLS):
-                missed = some.evaluate(self.design.x, chunk) - self.design.y[chunk, None]
-                errors[redo] += np.einsum("rc,rc->c", missed, missed) / len(rows)
+                residuals = some.evaluate(self.design.x, chunk) - self.design.y[chunk, None]
+                errors[redo] += np.einsum("rc,rc->c", residuals, residuals) / len(rows)
         return errors
