@@ -194,3 +194,12 @@ def test_a_duration_has_its_errors_in_its_own_form(rng):
     diagnosis = fd.diagnose(km, times, "linear")
     for text in (said(diagnosis), repr(diagnosis.finalize())):
         assert "0:03:" in text or "0:04:" in text
+
+
+def test_a_signal_that_a_mistyped_target_hides_sends_the_user_to_that_row():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    y = 50 + 5 * X[:, 0] + rng.normal(size=200)
+    y[[3, 70, 150]] *= 100
+    text = " ".join(repr(fd.diagnose(X, y, "ridge", test_size=0)).split())
+    assert "Check the rows with an extreme target first" in text and "other columns" not in text

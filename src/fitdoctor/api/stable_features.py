@@ -69,7 +69,42 @@ def stable_features(
     random_state: Seed = 0,
     n_jobs: int | None = -1,
 ) -> StableFeatures:
-    """How often each column is chosen across resamples, and the loss of a tuned ridge model on fewer columns."""
+    """How often each column is chosen across resamples, and the loss of a tuned ridge model on fewer columns.
+
+    Parameters
+    ----------
+    X : table of shape (rows, columns)
+        A pandas or polars frame, or an array.
+    y : array of shape (rows,)
+        The target.
+    task : {"regression", "classification"}, optional
+        By default it is told from the target.
+    cv : int, "loo", splitter or list of (train, validation), default=5
+        The splits on which fewer columns are scored.
+    groups : str or array of shape (rows,), optional
+        Each row's group, or the column of X that holds it. No group is on both sides of a split.
+    time : str or array of shape (rows,), optional
+        Each row's time, or the column of X that holds it. Held-out rows are then later than the training rows.
+    random_state : int, Generator, RandomState or None, default=0
+        Seeds the resamples and the splits.
+    n_jobs : int or None, default=-1
+        How many cores to use; -1 is all of them.
+
+    Returns
+    -------
+    StableFeatures
+        The `table` of columns, those `selected`, the `sparsity` table, and the `smallest` set that does as well as all.
+
+    Examples
+    --------
+    >>> import fitdoctor as fd
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame(rng.normal(size=(200, 4)), columns=["a", "b", "c", "d"])
+    >>> fd.stable_features(X, 3 * X.b + rng.normal(size=200)).smallest
+    ['b']
+    """
     dataset = make_dataset(X, y, declared_task(None, task=task), groups, time)
     require_learnable(dataset.target)
     study = Study(dataset, dataset.target.task.metric(), seed_of(random_state), Workers(n_jobs), cv)

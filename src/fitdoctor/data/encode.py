@@ -99,7 +99,8 @@ class Encoder:
     @classmethod
     def learn(cls, features: Features, rows: np.ndarray, target: Target, for_new_rows: bool = False) -> "Encoder":
         """`for_new_rows` learns a fill for every column, since any may have a gap later."""
-        fills, marked, levels, means, shares = [], [], [], [], []
+        fills, marked, levels, means = [], [], [], []
+        shares: list[tuple[int, tuple[int, ...], tuple[float, ...]]] = []
         for column in features.numeric if for_new_rows else features.gappy:
             values = features.values[rows, column]
             known = values[np.isfinite(values)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from fitdoctor.analysis.choice import choose
-from fitdoctor.analysis.tuned import Tuned, singles
+from fitdoctor.analysis.tuned import Tuned, TunedBlend, singles
 from fitdoctor.diagnosis.checks import all_findings
 from fitdoctor.diagnosis.examination import Examination, Tried, examine, own_contender
 from fitdoctor.diagnosis.illustrations import illustrations
@@ -89,7 +89,7 @@ def _examined(
 
 
 def _to_thin(examination: Examination) -> Tuned:
-    """The model to try on fewer columns: the diagnosed one if it is a single built-in, or else the best that is."""
-    if examination.subject.family.built_in and not examination.subject.family.derived:
+    """The model to try on fewer columns: the diagnosed one, or for a foreign one or our blend the best single one."""
+    if examination.subject.family.built_in and not isinstance(examination.subject, TunedBlend):
         return examination.subject
     return min(singles(examination.panel), key=lambda each: each.cv(examination.study.loss))

@@ -43,7 +43,28 @@ class BoostingModel(NativeModel):
 
 
 class BoostingRegressor(MayTakeLogs, BoostingModel):
-    """Gradient-boosted trees for squared error, each on a random 70% of the rows and 80% of the columns."""
+    """Gradient-boosted trees for squared error, each on a random 70% of the rows and 80% of the columns.
+
+    Parameters
+    ----------
+    depth : int, default=4
+        The most splits from the root of a tree to a leaf.
+    trees : int, default=200
+        The rounds of boosting.
+    learning_rate : float, default=0.1
+        The share of each tree that is added.
+    random_state : int, RandomState or None, default=None
+        Seeds the fit.
+    log_target : bool, default=False
+        Fit the log of the target, and scale the predictions to its training mean.
+
+    Examples
+    --------
+    >>> import fitdoctor as fd
+    >>> X, y = [[x] for x in range(100)], [x**2 for x in range(100)]
+    >>> round(fd.BoostingRegressor(random_state=0).fit(X, y).score(X, y), 2)
+    1.0
+    """
 
     def __init__(
         self,
@@ -58,7 +79,26 @@ class BoostingRegressor(MayTakeLogs, BoostingModel):
 
 
 class BoostingClassifier(NativeClassifier, BoostingModel):
-    """As `BoostingRegressor`, for log loss. With over two classes, each round has a tree per class."""
+    """As `BoostingRegressor`, for log loss. With over two classes, each round has a tree per class.
+
+    Parameters
+    ----------
+    depth : int, default=4
+        The most splits from the root of a tree to a leaf.
+    trees : int, default=200
+        The rounds of boosting.
+    learning_rate : float, default=0.1
+        The share of each tree that is added.
+    random_state : int, RandomState or None, default=None
+        Seeds the fit.
+
+    Examples
+    --------
+    >>> import fitdoctor as fd
+    >>> X, y = [[x] for x in range(100)], ["low"] * 50 + ["high"] * 50
+    >>> fd.BoostingClassifier(random_state=0).fit(X, y).predict([[10], [90]]).tolist()
+    ['low', 'high']
+    """
 
 
 class BoostingEngine(NativeEngine):

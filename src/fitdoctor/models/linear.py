@@ -124,6 +124,24 @@ class LinearRegressor(RegressorMixin, LinearModel):
 
     After `fit`, `coef_` and `intercept_` are in the user's units, `standardised_coef_` is per standard deviation of
     each term, and `coefficients()` shows both by term name. A fit that fails to converge warns, and sets `converged_`.
+
+    Parameters
+    ----------
+    degree : int, default=1
+        The highest power of the terms, products of columns included.
+    alpha : float, default=0.0
+        The strength of the penalty.
+    l1_ratio : float, default=0.0
+        The mix of penalties: 0 is ridge, and 1 the lasso.
+    scale : bool, default=True
+        Standardise the terms before they are penalised.
+
+    Examples
+    --------
+    >>> import fitdoctor as fd
+    >>> model = fd.LinearRegressor(degree=2).fit([[0], [1], [2], [3]], [0, 3, 8, 15])
+    >>> model.coef_.round(6).tolist()
+    [2.0, 1.0]
     """
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -139,6 +157,24 @@ class LinearClassifier(ClassifierMixin, LinearModel):
 
     scikit-learn's `LogisticRegression(C)` is `alpha = 1 / (C·n)`. `coef_` has one row for two classes, and otherwise
     a row per class. With no penalty on separable classes, the weights grow until the loss is next to zero, and stop.
+
+    Parameters
+    ----------
+    degree : int, default=1
+        The highest power of the terms, products of columns included.
+    alpha : float, default=0.0
+        The strength of the penalty.
+    l1_ratio : float, default=0.0
+        The mix of penalties: 0 is ridge, and 1 the lasso.
+    scale : bool, default=True
+        Standardise the terms before they are penalised.
+
+    Examples
+    --------
+    >>> import fitdoctor as fd
+    >>> X, y = [[x] for x in range(100)], ["low"] * 50 + ["high"] * 50
+    >>> fd.LinearClassifier(alpha=0.01).fit(X, y).predict([[10], [90]]).tolist()
+    ['low', 'high']
     """
 
     def fit(self, X: Any, y: Any) -> Self:

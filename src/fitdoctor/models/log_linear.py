@@ -42,7 +42,20 @@ class LogPredictor:
 class LogLinearRegressor(NativeRegressor):
     """Ridge regression of log y on standardised terms, scaled back so that its training predictions have y's mean.
 
-    `degree` and `alpha` are those of `LinearRegressor`. Every target must be above zero.
+    Every target must be above zero.
+
+    Parameters
+    ----------
+    degree : int, default=1
+        The highest power of the terms, products of columns included.
+    alpha : float, default=0.0
+        The strength of the penalty.
+
+    Examples
+    --------
+    >>> import fitdoctor as fd
+    >>> fd.LogLinearRegressor().fit([[0], [1], [3]], [1, 10, 1000]).predict([[2]]).round().tolist()
+    [100.0]
     """
 
     def __init__(self, degree: int = 1, alpha: float = 0.0) -> None:

@@ -179,11 +179,64 @@ class MLPRegressor(NativeRegressor, NetworkModel):
     ReLU layers of the `hidden` widths and a linear output start Glorot-uniform, and are trained by Adam on shuffled
     batches, in float32. `scale` standardises the inputs and the target. `early_stopping` stops when the validation
     loss stalls, and restores the best weights. A fit that diverges raises an `ArithmeticError`.
+
+    Parameters
+    ----------
+    hidden : int or tuple of int, default=(64, 32)
+        The width of each hidden layer.
+    l2 : float, default=0.0
+        The strength of the penalty.
+    learning_rate : float, default=0.001
+        Adam's step size.
+    epochs : int, default=200
+        The most passes over the rows.
+    batch_size : int, default=32
+        The rows in each step.
+    early_stopping : bool, default=False
+        Hold out some rows, and stop when their loss stalls.
+    scale : bool, default=True
+        Standardise the inputs, and a numeric target.
+    random_state : int, RandomState or None, default=None
+        Seeds the fit.
+
+    Examples
+    --------
+    >>> import fitdoctor as fd
+    >>> X, y = [[x] for x in range(100)], [x**2 for x in range(100)]
+    >>> round(fd.MLPRegressor(random_state=0).fit(X, y).score(X, y), 2)
+    1.0
     """
 
 
 class MLPClassifier(NativeClassifier, NetworkModel):
-    """As `MLPRegressor`, with an output per class and the softmax cross-entropy of those outputs as its loss."""
+    """As `MLPRegressor`, with an output per class and the softmax cross-entropy of those outputs as its loss.
+
+    Parameters
+    ----------
+    hidden : int or tuple of int, default=(64, 32)
+        The width of each hidden layer.
+    l2 : float, default=0.0
+        The strength of the penalty.
+    learning_rate : float, default=0.001
+        Adam's step size.
+    epochs : int, default=200
+        The most passes over the rows.
+    batch_size : int, default=32
+        The rows in each step.
+    early_stopping : bool, default=False
+        Hold out some rows, and stop when their loss stalls.
+    scale : bool, default=True
+        Standardise the inputs, and a numeric target.
+    random_state : int, RandomState or None, default=None
+        Seeds the fit.
+
+    Examples
+    --------
+    >>> import fitdoctor as fd
+    >>> X, y = [[x] for x in range(100)], ["low"] * 50 + ["high"] * 50
+    >>> fd.MLPClassifier(random_state=0).fit(X, y).predict([[10], [90]]).tolist()
+    ['low', 'high']
+    """
 
 
 OWN = ["fitdoctor.NetworkModel"]

@@ -126,7 +126,30 @@ def _as_numbers(y: Any, rows: int) -> np.ndarray:
 
 
 class TableModel(BaseEstimator):
-    """A model with its encoding. It takes raw tables, matches columns by name, and gives the user's labels."""
+    """A model with its encoding. It takes raw tables, matches columns by name, and gives the user's labels.
+
+    Parameters
+    ----------
+    estimator : estimator, optional
+        The model that gets the encoded rows.
+    random_state : int, default=0
+        Seeds the estimator, unless it has a seed of its own.
+    drop : collection of str, default=()
+        Columns to leave out.
+    missing : mapping of str to collection of float, optional
+        By column, the codes that stand for no value.
+    clip : mapping of str to (float, float), optional
+        By column, the least and the most that a value counts as.
+
+    Examples
+    --------
+    >>> import fitdoctor as fd
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"town": ["Leeds", "York"] * 5})
+    >>> model = fd.TableModel(fd.LinearRegressor()).fit(X, [100, 200] * 5)
+    >>> model.predict(pd.DataFrame({"town": ["York"]})).round().tolist()
+    [200.0]
+    """
 
     fitted_: Fitted
 

@@ -64,6 +64,7 @@ ADVICE = {
     "no_signal": "Do not use this model. Look for other columns.",
     "ranks_only": "Treat the predictions as rough.",
     "faint": f"Expect little from it, and {NEW_COLUMNS}.",
+    "swamped": "Check the rows with an extreme target first: they hold most of the error, and may hide a signal.",
     "unclear": "Treat the error as a range.",
 }
 
@@ -125,6 +126,14 @@ def meaning(record: Record) -> str:
     return MEANINGS[_case(record)].format(saved=f"{number(100 * _signal(record), 2)}%")
 
 
+def _is_swamped(record: Record) -> bool:
+    """Whether the columns may look weak only because a few extreme targets hold most of the loss."""
+    extreme = any(
+        each.leads and each.code == "outliers" and record.target.name in each.columns for each in record.findings
+    )
+    return extreme and _case(record) in ("weak", "faint", "ranks_only", "no_signal")
+
+
 def advice(record: Record) -> str:
     """For where no measured step helps."""
     count = len(record.did_not_help)
@@ -134,7 +143,7 @@ def advice(record: Record) -> str:
     elif not any(step.gain.low > 0 for step in record.did_not_help):
         tried = f"No measurable gain from the {counted(count, 'change')} that we tried."
     rows = " More rows would help." if record.more_data_outlook == "worth_collecting" else ""
-    return f"{tried} {ADVICE[_case(record)]}{rows}"
+    return f"{tried} {ADVICE['swamped' if _is_swamped(record) else _case(record)]}{rows}"
 
 
 def rows_outlook(record: Record) -> str:

@@ -52,17 +52,17 @@ def _invert_in_place(matrix: np.ndarray) -> float:
 
 
 @dataclass(frozen=True)
-class Warp:
+class TailScaler:
     """A min-max scaler that first compresses long tails with arcsinh, and holds new values near the training range."""
 
     centre: np.ndarray
     width: np.ndarray
-    skewed: np.ndarray
+    long_tailed: np.ndarray
     low: np.ndarray
     span: np.ndarray
 
     @classmethod
-    def of(cls, x: np.ndarray) -> "Warp":
+    def of(cls, x: np.ndarray) -> "TailScaler":
         centre = np.median(x, axis=0)
         distances = np.abs(x - centre)
         typical = np.median(distances, axis=0)
@@ -70,14 +70,14 @@ class Warp:
         width = np.where(typical > 0, typical, fallback)
         deviation = x.std(axis=0)
         standardised = np.abs(x - x.mean(axis=0)) / np.where(deviation > 0, deviation, 1)
-        skewed = np.mean(standardised**3, axis=0) > LONG_TAILED
-        compressed = cls(centre, width, skewed, centre, centre)._compressed(x)
+        long_tailed = np.mean(standardised**3, axis=0) > LONG_TAILED
+        compressed = cls(centre, width, long_tailed, centre, centre)._compressed(x)
         span = np.ptp(compressed, axis=0)
-        return cls(centre, width, skewed, compressed.min(axis=0), np.where(span > 0, span, np.inf))
+        return cls(centre, width, long_tailed, compressed.min(axis=0), np.where(span > 0, span, np.inf))
 
     def _compressed(self, x: np.ndarray) -> np.ndarray:
         z = (x - self.centre) / self.width
-        z[:, self.skewed] = np.arcsinh(z[:, self.skewed])
+        z[:, self.long_tailed] = np.arcsinh(z[:, self.long_tailed])
         return z
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
@@ -126,20 +126,20 @@ class KernelBasis:
     """Nyström features of the RBF kernels, and then the columns themselves."""
 
     columns: np.ndarray
-    stretch: np.ndarray  # inverse length scales, by column
-    heights: np.ndarray  # prior variances of the broad kernel, the fine one and the linear terms
+    inverse_scales: np.ndarray  # one over the length scale of each column
+    variances: np.ndarray  # prior variances of the broad kernel, the fine one and the linear terms
     landmarks: np.ndarray
     whitening: np.ndarray
 
     def kernel(self, u: np.ndarray) -> np.ndarray:
         total = np.zeros((len(u), len(self.landmarks)))
-        points = (u[:, self.columns] - 0.5) * self.stretch
-        _add_kernels(total, np.empty_like(total), points, self.landmarks, self.heights)
+        points = (u[:, self.columns] - 0.5) * self.inverse_scales
+        _add_kernels(total, np.empty_like(total), points, self.landmarks, self.variances)
         return total
 
     def __call__(self, u: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """The terms or, at a fraction of their cost, their product with the weights."""
-        linear, count = np.sqrt(self.heights[2]) * (u[:, self.columns] - 0.5), len(self.whitening)
+        linear, count = np.sqrt(self.variances[2]) * (u[:, self.columns] - 0.5), len(self.whitening)
         if weights is None:
             return np.hstack([self.kernel(u) @ self.whitening, linear])
         return self.kernel(u) @ (self.whitening @ weights[:count]) + linear @ weights[count:]
@@ -200,11 +200,11 @@ class AdditiveBasis:
     """Each column, and cosines of those that are `curved`, with higher frequencies damped so that curves are smooth."""
 
     curved: np.ndarray
-    waves: int  # cosines per curved column
+    cosines: int  # per curved column
     scales: np.ndarray
 
     def __call__(self, u: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        frequencies = np.arange(1, self.waves + 1)
+        frequencies = np.arange(1, self.cosines + 1)
         cosines = np.cos(np.pi * np.clip(u[:, self.curved, None], 0, 1) * frequencies) / frequencies**1.5
         terms = np.hstack([u - 0.5, cosines.reshape(len(u), -1)]) * self.scales
         return terms if weights is None else terms @ weights
@@ -233,7 +233,7 @@ def additive_basis(u: np.ndarray, targets: np.ndarray) -> tuple[AdditiveBasis, f
 
 @dataclass(frozen=True)
 class Smoother:
-    warp: Warp
+    scaler: TailScaler
     basis: KernelBasis | AdditiveBasis
     weights: np.ndarray
     intercepts: np.ndarray
@@ -254,7 +254,7 @@ class Smoother:
         level, unit = raw.mean(axis=0), np.sqrt(raw.var(axis=0).mean()) or 1.0
         # Rounding makes the fit the same in any units of the target.
         targets = ((raw - level) / unit).astype(np.float32).astype(float)
-        scaler = Warp.of(x)
+        scaler = TailScaler.of(x)
         u = scaler(x)
         basis, penalty = learn_basis(u, targets)
         terms = np.vstack([basis(chunk) for chunk in np.array_split(u, 1 + len(u) // CHUNK_ROWS)])
@@ -276,5 +276,5 @@ class Smoother:
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         chunks = np.array_split(x, 1 + len(x) // CHUNK_ROWS)
-        values = np.vstack([self.basis(self.warp(chunk), self.weights) for chunk in chunks]) + self.intercepts
+        values = np.vstack([self.basis(self.scaler(chunk), self.weights) for chunk in chunks]) + self.intercepts
         return values[:, 0] if self.calibration is None else probabilities(self.calibration.evaluate(values)[:, 0])

@@ -96,7 +96,26 @@ def to_bytes(fitted: Fitted) -> bytes:
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a finalized model, or a fitted built-in estimator, to one file of plain data."""
+    """Write a finalized model, or a fitted built-in estimator, to one file of plain data.
+
+    Parameters
+    ----------
+    model : TableModel or estimator
+        It must be fitted, and built in.
+    path : str or path
+        The file to write. One that exists is replaced.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import fitdoctor as fd
+    >>> fd.save(fd.LinearRegressor().fit([[0], [1], [2]], [1, 3, 5]), "model.fitdoctor")
+    >>> fd.load("model.fitdoctor").predict([[3]]).round().tolist()
+    [7.0]
+    """
     write_files({path: to_bytes(model.fitted_ if isinstance(model, TableModel) else Fitted.of_estimator(model))})
 
 
@@ -110,7 +129,25 @@ def _try_on_a_row(fitted: Fitted) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> TableModel:
-    """Read a model file."""
+    """Read a model file.
+
+    Parameters
+    ----------
+    path : str or path
+        A file from `save` or `fitdoctor finalize`, of this release or an earlier one.
+
+    Returns
+    -------
+    TableModel
+        Ready to predict raw tables.
+
+    Examples
+    --------
+    >>> import fitdoctor as fd
+    >>> fd.save(fd.LinearRegressor().fit([[0], [1], [2]], [1, 3, 5]), "model.fitdoctor")
+    >>> fd.load("model.fitdoctor").predict([[3]]).round().tolist()
+    [7.0]
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
