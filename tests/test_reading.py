@@ -13,7 +13,7 @@ import pytest
 
 from fitdoctor.data.features import Features
 from fitdoctor.errors import InputError
-from fitdoctor.tables import blocks, delimited, limits, rows, source
+from fitdoctor.tables import arrow_csv, delimited, limits, rows, source
 from fitdoctor.tables.read import read_chunks, read_table
 from tests.data import public
 
@@ -358,13 +358,13 @@ def test_fast_equals_general(saved, monkeypatch, separator, late, rows_after):
 
     general = outcome()
     monkeypatch.setattr(delimited, "FAST_FROM_BYTES", 0)
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(arrow_csv, "BLOCK_BYTES", 500)
     assert outcome() == general
 
 
 def test_a_file_with_more_rows_than_its_size_suggests(tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "FAST_FROM_BYTES", 0)
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 500)
+    monkeypatch.setattr(arrow_csv, "BLOCK_BYTES", 500)
     table = pd.DataFrame({"a": np.arange(3000) % 7 + 0.5, "b": [" x", "é\u00a0", "y"] * 1000})
     table.to_csv(tmp_path / "packed.csv.gz", index=False)
     assert read_table(tmp_path / "packed.csv.gz").to_dict("list") == {"a": list(table.a), "b": ["x", "é", "y"] * 1000}
@@ -486,3 +486,22 @@ def test_a_first_row_is_judged_against_all_of_the_sample(saved):
 def test_an_offset_of_one_digit_is_a_time_zone(saved):
     table = read_table(saved("at,y\n2024/01/13 3:04:05 PM GMT+1,1\n2024/01/14 1:00:00 AM GMT-3:30,2\n"))
     assert table["at"].tolist() == [pd.Timestamp("2024-01-13 14:04:05Z"), pd.Timestamp("2024-01-14 04:30Z")]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("late", "message"),
+    [
+        ([], "'oops' on line 903"),
+        (["", ""], "'oops' on line 905"),
+        (['1,"a', 'b",c'], "'oops' on line 905"),
+        (["1,a"], "Line 603 has 2 cells"),
+        (['1,a,"b'], "Line 603 has a quote"),
+    ],
+)
+def test_streamed_chunks_know_their_lines(saved, monkeypatch, newline, late, message):
+    monkeypatch.setattr(delimited, "FAST_FROM_BYTES", 0)
+    monkeypatch.setattr(arrow_csv, "BLOCK_BYTES", 500)
+    lines = ["Title", "n,s,t", *["1,a,b"] * 600, *late, *["2,a,b"] * 300, "oops,a,b"]
+    with pytest.raises(InputError, match=message):
+        list(read_chunks(saved(newline.join(lines)), numbers=["n"]))

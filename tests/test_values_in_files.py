@@ -12,7 +12,7 @@ import pytest
 from openpyxl.styles import PatternFill
 
 from fitdoctor.errors import InputError
-from fitdoctor.tables import blocks, delimited, parquet, rows
+from fitdoctor.tables import arrow_csv, delimited, parquet, rows
 from fitdoctor.tables.read import read_chunks, read_table
 
 
@@ -44,7 +44,7 @@ def read(request, saved, tmp_path, monkeypatch):
         path = saved(column_of(cells))
         if request.param == "large csv":
             monkeypatch.setattr(delimited, "FAST_FROM_BYTES", 0)
-            monkeypatch.setattr(blocks, "BLOCK_BYTES", 500)
+            monkeypatch.setattr(arrow_csv, "BLOCK_BYTES", 500)
         elif request.param == "workbook":
             workbook([["key", "x"], *(["k", cell] for cell in cells)]).save(path)
         elif request.param == "parquet":

@@ -23,21 +23,21 @@ def _texts(column: pd.Series) -> Cells:
     return pa.array(column if pd.api.types.infer_dtype(column) == "string" else as_text(column), pa.large_string())
 
 
-def read_text(column: pd.Series, known: Conventions, first_row: int = 0, **expectations: Any) -> tuple[pd.Series, Any]:
-    """The column as the file reader types it, and the conventions that it shows. `known` settles what is open."""
+def read_text(column: pd.Series, context: Context, first_row: int = 0) -> pd.Series:
+    """The column as the reader would type it in a comma-separated file. The context gets its conventions."""
     name = str(column.name)
-    context = Context(None, None, (), known.get("decimal"), known.get("dates"), None, known, form=",", **expectations)
+    context.form = ","
+    batch = Batch([name], [_texts(column)], lambda row: rows_text([first_row + row]))
     try:
-        frame = Typing(context).frame(Batch([name], [_texts(column)], lambda row: rows_text([first_row + row])))
+        return Typing(context).frame(batch)[name].set_axis(column.index)
     except InputError as error:
         cause = re.split(r"\. (?=Give|Mend)", str(error))[0].removesuffix(".")  # A frame has no options for reading.
         remedy = "Convert the column first, or read its file with fitdoctor.read_table."
         if ". Mend such cells" in str(error):
             remedy = "Mend such cells, or make them missing."
-            if not context.predicting:
+            if name not in context.spec.kinds:
                 remedy += f" For diagnose to take a feature as categories, give {option('keep', [name])}."
         raise InputError(f"{cause}. {remedy}") from error
-    return frame[name].set_axis(column.index), context.conventions()
 
 
 def merged(conventions: Iterable[Conventions]) -> dict[str, Any]:
@@ -96,8 +96,9 @@ class Conversion:
 
 
 def _tried(column: pd.Series, known: Conventions) -> tuple[pd.Series, Conventions] | InputError:
+    context = Context(**known)
     try:
-        return read_text(column, known)
+        return read_text(column, context), context.conventions()
     except InputError as error:
         return error
     except UnicodeEncodeError:  # Arrow cannot hold a lone surrogate, and no number has one.

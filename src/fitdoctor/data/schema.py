@@ -25,6 +25,8 @@ from fitdoctor.errors import InputError
 from fitdoctor.interface import rows_text
 from fitdoctor.tables.cells import ANSWERS
 from fitdoctor.tables.codes import EXACT_INTEGERS
+from fitdoctor.tables.context import Context
+from fitdoctor.tables.spec import ReadingSpec
 from fitdoctor.text import counted, named
 
 # Fewer new rows than this may all have a gap by chance.
@@ -118,10 +120,10 @@ class Column:
 
     def _read(self, cells: pd.Series, trained: Conventions, first_row: int) -> tuple[pd.Series, Conventions]:
         name = self.name
-        expected = {name: "number" if self.kind == "number" else "date"}
-        years = {name: self.middle_year} if self.kind == "date" else {}
-        cells, shown = read_text(cells, trained, first_row, expected=expected, predicting=True, middle_years=years)
-        unit, usual = (each.get("units", {}).get(name) for each in (shown, trained))
+        context = Context(decimal=trained.get("decimal"), dates=trained.get("dates"), spec=_spec({name: self}, trained))
+        cells = read_text(cells, context, first_row)
+        shown = context.conventions()
+        unit, usual = shown.get("units", {}).get(name), context.spec.units.get(name)
         if unit and unit != usual and (usual or unit == "%"):
             raise InputError(
                 f"Column {name!r} is in {unit}, and the model was trained on {usual or 'plain numbers'}. Convert it."
@@ -147,6 +149,15 @@ class Column:
         return cells.dt.tz_localize(None)
 
 
+def _spec(columns: dict[str, Column], conventions: Conventions) -> ReadingSpec:
+    return ReadingSpec.of(
+        conventions,
+        kinds={name: "date" if column.kind == "time" else column.kind for name, column in columns.items()},
+        levels={name: column.levels for name, column in columns.items()},
+        middle_years={name: column.middle_year for name, column in columns.items() if column.kind == "date"},
+    )
+
+
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
@@ -163,6 +174,12 @@ class Schema:
 
     def names(self, kind: str | None = None) -> list[str]:
         return [column.name for column in self.columns if kind in (None, column.kind)]
+
+    def reading_spec(self, conventions: Conventions) -> ReadingSpec:
+        """How to read a new file, given the conventions of the training file."""
+        # A header's names are read without their outer spaces.
+        stripped = {column.name.strip(): column for column in self.columns}
+        return _spec(stripped | {column.name: column for column in self.columns}, conventions)
 
     def select(self, X: Any) -> Any:
         """The model's columns of X, as a user's model got them in training."""

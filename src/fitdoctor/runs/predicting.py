@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -19,7 +18,7 @@ from fitdoctor.models.table_model import Fitted
 from fitdoctor.storage import model_file
 from fitdoctor.storage.files import refuse_to_overwrite, replacing
 from fitdoctor.tables.cells import any_number
-from fitdoctor.tables.read import read_chunks
+from fitdoctor.tables.read import read_by_spec
 from fitdoctor.text import printable
 
 INTERVAL_PERCENT = 90
@@ -53,26 +52,6 @@ def _prediction_columns(fitted: Fitted, outputs: np.ndarray, on_terminal: bool) 
     )
 
 
-def _chunks(fitted: Fitted, table: Path, reading: dict[str, Any]) -> Iterator[pd.DataFrame]:
-    """The table, read with all that the model knows of its training file."""
-    # A header's names are read without their outer spaces.
-    columns = {column.name.strip(): column for column in fitted.schema.columns}
-    columns |= {column.name: column for column in fitted.schema.columns}
-    options: dict[str, Any] = reading | {
-        "missing": [*reading.get("missing", ()), *fitted.conventions.get("missing", ())]
-    }
-    return read_chunks(
-        table,
-        **options,
-        numbers=[name for name, column in columns.items() if column.kind == "number"],
-        texts=[name for name, column in columns.items() if column.kind == "text"],
-        date_columns=[name for name, column in columns.items() if column.kind in ("date", "time")],
-        fallback=fitted.conventions,
-        levels={name: column.levels for name, column in columns.items()},
-        middle_years={name: column.middle_year for name, column in columns.items() if column.kind == "date"},
-    )
-
-
 def _worth_telling(findings: list[dict[str, Any]], date_columns: list[str]) -> list[str]:
     """Lines that got no prediction, and dates that took a guess."""
     return [
@@ -95,14 +74,16 @@ def predict_file(model: Path, table: Path, out: Path | None, reading: dict[str, 
     if out is not None:
         refuse_to_overwrite(out, model, table)
     schema = fitted.schema
-    units = TrainingUnits(schema, fitted.conventions.get("units", {}))
+    spec = schema.reading_spec(fitted.conventions)
+    markers = [*reading.get("missing", ()), *fitted.conventions.get("missing", ())]
+    units = TrainingUnits(schema, spec.units)
     notes: list[str] = []
     surprises = Surprises(schema)
     with (
         nullcontext(sys.stdout.buffer) if out is None else replacing(out) as file,
         SpooledTemporaryFile(HELD_BYTES) as held,
     ):
-        for chunk in _chunks(fitted, table, reading):
+        for chunk in read_by_spec(table, spec, reading | {"missing": markers}):
             notes += _worth_telling(chunk.attrs["findings"], schema.names("date"))
             units.convert(chunk)
             features = schema.features(chunk, surprises.rows)

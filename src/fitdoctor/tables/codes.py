@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from fitdoctor.tables.context import Cells, Column, Context, quoted
+from fitdoctor.tables.plain import all_match
 
 # From here on, a float cannot tell neighbouring integers apart.
 EXACT_INTEGERS = 2**53
@@ -16,7 +17,7 @@ FEW_LEVELS, ROWS_PER_LEVEL = 25, 4
 # In a very short table nothing recurs, so this many levels are few in any case.
 FEWEST_LEVELS = 8
 # Numbers that may be codes: 007, 1E1, 1.10.
-ODD_NUMBER = r"^\s*(0\d[\d.]*|\d+[eE]\d+|\d+\.[1-9]\d?0|\d+\.0[1-9]0)\s*$"
+ODD_NUMBER = r"(?:0\d[\d.]*|\d+[eE]\d+|\d+\.[1-9]\d?0|\d+\.0[1-9]0)"
 
 
 def are_codes(column: Column, texts: Cells, numbers: np.ndarray, context: Context) -> bool:
@@ -50,7 +51,7 @@ def _are_levels(texts: Cells, rows: int) -> bool:
     """Few levels; or parts after the point that count up, as in 1.9, 1.10, 1.11, where measurements would have 1.05."""
     if len(texts) <= np.clip(rows / ROWS_PER_LEVEL, FEWEST_LEVELS, FEW_LEVELS):
         return True
-    if not _all(texts, r"\d+([.,](0|[1-9]\d{0,2}))?"):
+    if not all_match(texts, r"\d+([.,](0|[1-9]\d{0,2}))?"):
         return False
     parts = [int(part) for text in texts.to_pylist() for part in re.findall(r"[.,](\d+)", text)]
     is_one_slip = sum(part >= 10 for part in parts) < 2
@@ -59,21 +60,15 @@ def _are_levels(texts: Cells, rows: int) -> bool:
 
 def _other_reason(column: Column, texts: Cells, numbers: np.ndarray, context: Context) -> str:
     largest = np.abs(numbers).max(initial=0)
-    if largest >= EXACT_INTEGERS and _all(texts, r"[-+]?\d+"):
+    if largest >= EXACT_INTEGERS and all_match(texts, r"[-+]?\d+"):
         fits_integers = largest < 2**63 and not column.texts.null_count and len(np.unique(numbers)) == len(numbers)
         return "" if fits_integers else "its numbers have too many digits to be held exactly"
-    if _all(texts, r"\d+E\d+"):
+    if all_match(texts, r"\d+E\d+"):
         return f"its cells are codes such as {quoted(texts[0].as_py())}"
-    if context.form in ("sheet", "parquet") and _all(texts, r"\d+"):
+    if context.form in ("sheet", "parquet") and all_match(texts, r"\d+"):
         padded = texts.filter(pc.match_substring_regex(texts, r"^0\d"))
         return f"the file stores {quoted(padded[0].as_py())} as text" if len(padded) else ""
     return ""
-
-
-def _all(texts: Cells, pattern: str) -> bool:
-    # The first cell clears most columns, without the cost of pyarrow compiling the pattern.
-    first = len(texts) and re.fullmatch(pattern, texts[0].as_py())
-    return bool(first and pc.all(pc.match_substring_regex(texts, f"^(?:{pattern})$")).as_py())
 
 
 def may_hide_codes(numbers: np.ndarray) -> bool:

@@ -31,11 +31,12 @@ class Typing:
 
     def __init__(self, context: Context) -> None:
         self.context = context
+        self.spec = context.spec
         # Parquet has nulls, so its words are meant as they stand.
         self.usual_markers = [""] if context.form == "parquet" else cell.MISSING
-        self.markers = pa.array([*self.usual_markers, *context.missing], pa.large_string())
+        self.markers = pa.array([*self.usual_markers, *context.markers], pa.large_string())
         self.longest_marker = pc.max(pc.binary_length(self.markers))
-        self.sentinels = [value for marker in context.missing if (value := cell.any_number(marker)) is not None]
+        self.sentinels = [value for marker in context.markers if (value := cell.any_number(marker)) is not None]
 
     def frame(self, batch: Batch) -> pd.DataFrame:
         self.context.habits.pop("units", None)  # They are those of this batch alone.
@@ -45,7 +46,7 @@ class Typing:
         return pd.DataFrame(columns, copy=False)
 
     def _judge(self, name: str, cells: Cells, place: Callable[[int], str]) -> Any:
-        expected = self.context.expected.get(name)
+        expected = self.spec.kinds.get(name)
         if isinstance(cells, np.ndarray):
             return self._plain(cells)
         if not is_text(cells):
@@ -57,18 +58,14 @@ class Typing:
         if pc.any(missing := self._missing(name, texts)).as_py():
             texts = pc.if_else(missing, None, texts)
         if expected == "text":
-            return _as_trained(texts, self.context.levels.get(name, ())).to_pandas()
+            return _as_trained(texts, self.spec.levels.get(name, ())).to_pandas()
         try:
             values = self._values(Column(name, texts, place), expected)
         except InputError:
-            if not self._is_unused(name):
+            if not self.spec.ignores(name):
                 raise
             values = None
         return texts.to_pandas() if values is None else values
-
-    def _is_unused(self, name: str) -> bool:
-        """A column that the model does not use is no reason to stop a prediction."""
-        return self.context.predicting and bool(self.context.expected) and name not in self.context.expected
 
     def _missing(self, name: str, texts: Cells) -> Cells:
         """Which cells are missing. A usual marker is not, where it is one of the column's categories."""
@@ -76,15 +73,15 @@ class Typing:
         missing = pc.is_in(texts, self.markers) if pc.any(short).as_py() else short
         if not pc.any(missing).as_py():
             return missing
-        if name in self.context.expected:
-            categories = set(self.context.levels.get(name, ())).intersection(self.usual_markers)
-        elif "NA" in self.usual_markers and "NA" not in self.context.missing and _has_na_among_codes(texts, missing):
+        if name in self.spec.kinds:
+            categories = set(self.spec.levels.get(name, ())).intersection(self.usual_markers)
+        elif "NA" in self.usual_markers and "NA" not in self.context.markers and _has_na_among_codes(texts, missing):
             categories = {"NA"}
             message = f"In {name!r}, 'NA' was kept as a code like the others. If it means no value, give "
             self.context.report("missing_markers", f"{message}{option('missing', ['NA'])}.", [name])
         else:
             return missing
-        markers = {*self.usual_markers} - categories | {*self.context.missing}
+        markers = {*self.usual_markers} - categories | {*self.context.markers}
         return pc.is_in(texts, pa.array(markers, pa.large_string()))
 
     def _plain(self, values: np.ndarray) -> np.ndarray:
@@ -97,7 +94,7 @@ class Typing:
         """The column's values, a `Spelled` that will give them, or None for text."""
         texts = column.texts
         if expected != "date" and (numbers := plain_numbers(texts)) is not None:
-            if not expected and not self._is_unused(column.name):
+            if not expected and not self.spec.ignores(column.name):
                 distinct = texts.unique().drop_null()
                 if are_codes(column, distinct, distinct.cast(pa.float64()).to_numpy(), self.context):
                     return _categories(texts)
@@ -126,7 +123,7 @@ class Typing:
         if not expected and _holds_months(column.name, filled):
             kinds = ("date",)
         spelled = Spelled(column, kinds, self.context, suffix)
-        if not expected and (not spelled.holds_values() or (spelled.strays and self.context.predicting)):
+        if not expected and (not spelled.holds_values() or (spelled.strays and self.spec.keeps_every_row)):
             return None
         spelled.refuse_strays()
         if not expected and spelled.kind == "number":
@@ -141,7 +138,7 @@ class Typing:
         """The unit that follows the column's numbers. A model takes only the one that it was trained with."""
         if not expected:
             return cell.shared_unit(probe)
-        trained = self.context.fallback.get("units", {}).get(name, "")
+        trained = self.spec.units.get(name, "")
         is_sign = cell.unit(trained) == trained
         return trained if not is_sign and any(text.endswith(trained) for text in probe) else ""
 
@@ -169,14 +166,14 @@ class Typing:
             try:
                 values = values.converted()
             except InputError:
-                if not self._is_unused(name):
+                if not self.spec.ignores(name):
                     raise
                 return values.column.texts.to_pandas()
         if not isinstance(values, np.ndarray):
             return values
         if self.sentinels and values.dtype.kind in "iuf" and (marked := np.isin(values, self.sentinels)).any():
             values = np.where(marked, np.nan, values)
-        may_be_dates = values.dtype.kind in "iuf" and name not in self.context.expected and dates.names_a_date(name)
+        may_be_dates = values.dtype.kind in "iuf" and name not in self.spec.kinds and dates.names_a_date(name)
         if may_be_dates and (moments := self._numbered_dates(name, values)) is not None:
             return moments
         return values if values.flags.writeable else values.copy()

@@ -1,7 +1,7 @@
 """What one reading of a file knows: the user's options, what the file has settled, and what to report."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 
 from fitdoctor.errors import InputError
 from fitdoctor.interface import option
+from fitdoctor.tables.spec import TRAINING, ReadingSpec
 
 CHOICES = {"decimal": (".", ","), "dates": ("day-first", "month-first")}
 # A pyarrow array, or a numpy array of numbers that were parsed while the file was read.
 Cells = Any
+Markers = str | float | Iterable[str | float]
 
 
 @dataclass
@@ -48,19 +50,13 @@ class Column:
 
 @dataclass
 class Context:
-    sheet: str | None
-    encoding: str | None
-    missing: tuple[str, ...]
-    decimal: str | None
-    dates: str | None
-    header: bool | None
-    fallback: Mapping[str, Any] = field(default_factory=dict)
-    # The columns that a saved model asks for, each with its kind: "number", "text" or "date".
-    expected: Mapping[str, str] = field(default_factory=dict)
-    predicting: bool = False
-    # By column, a saved model's categories, and the year around which two-digit years lie.
-    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    middle_years: dict[str, int] = field(default_factory=dict)
+    sheet: str | None = None
+    encoding: str | None = None
+    missing: Markers = ()
+    decimal: str | None = None
+    dates: str | None = None
+    header: bool | None = None
+    spec: ReadingSpec = TRAINING
     # A column whose cells are wanted as they were typed, beside their values.
     verbatim: str | None = None
     # The separator of a text file, or "sheet" or "parquet".
@@ -70,10 +66,14 @@ class Context:
     assumed: dict[str, str] = field(default_factory=dict)
     # By column, the offsets from UTC that its dates have stated so far, with None for a date that states none.
     offsets: defaultdict[str, set[timedelta | None]] = field(default_factory=lambda: defaultdict(set))
+    # By column, the year around which its first two-digit years were read.
+    middle_years: dict[str, int] = field(default_factory=dict)
     # What a later file must be compared with, such as the "units" by column.
     habits: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        given = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
+        self.markers = [str(marker).strip() for marker in given]
         for keyword, choices in CHOICES.items():
             if (value := getattr(self, keyword)) not in (None, *choices):
                 raise InputError(f"Give {' or '.join(option(keyword, each) for each in choices)}, not {value!r}.")
@@ -101,9 +101,9 @@ class Context:
         """How to read a column that fits both choices of an option, or None if nothing tells."""
         if chosen := getattr(self, keyword) or self.conventions().get(keyword) or usual:
             return chosen
-        if self.evidence[keyword] or keyword not in self.fallback:
+        if self.evidence[keyword] or (trained := getattr(self.spec, keyword)) is None:
             return None
-        return self.assumed.setdefault(keyword, self.fallback[keyword])
+        return self.assumed.setdefault(keyword, trained)
 
 
 def quoted(text: str) -> str:

@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -13,18 +14,13 @@ import pyarrow.compute as pc
 
 from fitdoctor.errors import InputError
 from fitdoctor.tables import rows
-from fitdoctor.tables.blocks import parse_columns, regular_blocks
+from fitdoctor.tables.arrow_csv import ArrowCsv
 from fitdoctor.tables.cells import MISSING
-from fitdoctor.tables.codes import EXACT_INTEGERS, ODD_NUMBER, may_hide_codes
+from fitdoctor.tables.codes import EXACT_INTEGERS, may_hide_codes
+from fitdoctor.tables.columns import is_text
 from fitdoctor.tables.context import Batch, Cells, Context
 from fitdoctor.tables.layout import as_typed, find_layout
-from fitdoctor.tables.plain import (
-    any_byte,
-    may_be_months,
-    may_hold_thousands,
-    plain_numbers,
-    trimmed,
-)
+from fitdoctor.tables.plain import any_byte, any_match, may_be_months, may_hold_thousands, plain_numbers, trimmed
 from fitdoctor.tables.source import Source
 from fitdoctor.tables.splitting import Record, find_separator, records
 
@@ -32,6 +28,7 @@ SAMPLE_LINES = 200
 SAMPLE_CHARACTERS = 2**20
 FAST_FROM_BYTES = 2**18
 MAX_ATTEMPTS = 4
+_MISSING = frozenset(MISSING)
 
 
 class DelimitedText:
@@ -52,6 +49,7 @@ class DelimitedText:
         self.layout = find_layout(self.sample, context, first_cells_quoted)
         header = lines[self.layout.header_line - 1 :][:1]
         self.names = as_typed(self.layout.names, next(csv.reader(header, delimiter=self.separator), []))
+        self.arrow = ArrowCsv(source, self.encoding, self.separator, self.layout)
 
     def _records(self) -> Iterator[Record]:
         return records(self.source.lines(self.encoding), self.separator)
@@ -59,64 +57,67 @@ class DelimitedText:
     def batches(self) -> Iterator[Batch]:
         """Regular blocks are left to pyarrow. From the first that is not, the rest is read row by row."""
         line = self.layout.first_line
-        if self.context.predicting and len(self.source.sample) >= FAST_FROM_BYTES and self._regular_sample():
-            for columns in regular_blocks(self.source, self.encoding, self.separator, self.layout):
-                if columns is None or not self._is_all_data(columns):
-                    break
-                yield Batch(self.names, columns, partial(_line_text, line))
-                line += len(columns[0])
-            else:
-                return
-        data = rows.data_rows(self._records(), replace(self.layout, first_line=line), self.context)
-        yield from rows.batches(data, self.names, self.context)
-
-    def _regular_sample(self) -> list[list[str]] | None:
-        """The sample's rows of data, if pyarrow would split them as they were split here."""
-        sample = [row for line, row in self.sample if line >= self.layout.first_line and row]
-        cuts_at_bytes = self.separator != " " and "\n".encode(self.encoding) == b"\n"
-        return sample if cuts_at_bytes and all(len(row) == len(self.layout.names) for row in sample) else None
+        if self._regular_sample():
+            with suppress(pa.ArrowInvalid, UnicodeError):
+                for columns in self.arrow.stream():
+                    # A cell of several lines would upset the count of lines.
+                    if not self._is_all_data(columns) or any(map(_has_line_breaks, columns)):
+                        break
+                    yield Batch(self.names, columns, partial(_line_text, line))
+                    line += len(columns[0])
+                else:
+                    return
+        yield from self._row_by_row(line)
 
     def whole(self) -> Batch:
-        if len(self.source.sample) >= FAST_FROM_BYTES and (columns := self._fast_columns()):
-            return Batch(self.names, columns, self._place)
-        return rows.joined(list(self.batches()))
+        self.source.check_size()
+        with suppress(pa.ArrowInvalid, UnicodeError):
+            if (sample := self._regular_sample()) and (columns := self._arrow_columns(sample)):
+                return Batch(self.names, columns, self._place)
+        return rows.joined(list(self._row_by_row(self.layout.first_line)))
+
+    def _row_by_row(self, first_line: int) -> Iterator[Batch]:
+        data = rows.data_rows(self._records(), replace(self.layout, first_line=first_line), self.context)
+        return rows.batches(data, self.names, self.context)
+
+    def _regular_sample(self) -> list[list[str]]:
+        """The sample's rows of data, if the file is large and pyarrow would split them in the same way."""
+        is_ascii_based = "\n".encode(self.encoding) == b"\n"
+        if len(self.source.sample) < FAST_FROM_BYTES or self.separator == " " or not is_ascii_based:
+            return []
+        sample = [row for line, row in self.sample if line >= self.layout.first_line and row]
+        return sample if all(len(row) == len(self.names) for row in sample) else []
 
     def _place(self, row: int) -> str:
         """pyarrow keeps no line numbers, and only messages need them, so they are counted on demand."""
         data = rows.data_rows(self._records(), self.layout, replace(self.context, findings=[]))
-        return f"line {next(islice(data, row, None), (row + self.layout.first_line, []))[0]}"
+        line, _ = next(islice(data, row, None), (row + self.layout.first_line, []))
+        return f"line {line}"
 
-    def _fast_columns(self) -> list[Cells] | None:
-        """The columns, or None if any row needs a closer look."""
-        layout = self.layout
-        if not (sample := self._regular_sample()):
-            return None
-        whole_in_sample, watched = {}, set()
-        missing = frozenset(MISSING)
-        for at, column in enumerate(zip(*sample, strict=True)):
-            present = [cell for cell in column if cell not in missing]
-            if (layout.names[at] or str(at)) != self.context.verbatim and (
-                values := _mere_numbers(present)
-            ) is not None:
-                whole_in_sample[at] = values.dtype.kind == "i"
-                if may_hide_codes(values):
-                    watched.add(at)
+    def _arrow_columns(self, sample: list[list[str]]) -> list[Cells] | None:
+        """The columns, or None if any row needs a closer look. Those that begin with mere numbers come as numbers."""
+        first_values = {}
+        for at, cells in enumerate(zip(*sample, strict=True)):
+            name = self.layout.names[at] or str(at)
+            if name != self.context.verbatim and (values := _mere_numbers(cells)) is not None:
+                first_values[at] = values
+        may_be_codes = [at for at, values in first_values.items() if may_hide_codes(values)]
+        integers = {at for at, values in first_values.items() if values.dtype.kind == "i"}
+        numeric = first_values.keys() - self.arrow.with_odd_numbers(may_be_codes)
         for _ in range(MAX_ATTEMPTS):
-            numeric = set(whole_in_sample)
-            watched &= numeric
             try:
-                columns, doubtful = parse_columns(self.source, self.encoding, self.separator, layout, numeric, watched)
-            except (pa.ArrowInvalid, UnicodeError) as error:
+                columns = self.arrow.read(numeric)
+            except pa.ArrowInvalid as error:
                 # Text turned up below the sample, in a column of numbers.
                 failed = re.match(r"In CSV column #(\d+)", str(error))
-                if not failed or whole_in_sample.pop(int(failed[1]), None) is None:
-                    return None
+                if not failed or int(failed[1]) not in numeric:
+                    raise
+                numeric.remove(int(failed[1]))
                 continue
-            doubtful |= {at for at, whole in whole_in_sample.items() if whole and not self._narrow(columns, at)}
+            doubtful = {at for at in integers & numeric if not self._narrow(columns, at)}
             if not doubtful:
                 return columns if self._is_all_data(columns) else None
-            for at in doubtful:
-                del whole_in_sample[at]
+            numeric -= doubtful
         return None
 
     def _narrow(self, columns: list[Cells], at: int) -> bool:
@@ -132,43 +133,40 @@ class DelimitedText:
 
     def _is_all_data(self, columns: list[Cells]) -> bool:
         """False if there may be a blank row, a note, a repeated header, or a quote that pyarrow reads otherwise."""
-        present = np.zeros(len(columns[0]), np.int32)
-        swallowed_row = rf"\n(?:[^{self.separator}\n]*[{self.separator}]){{{min(len(columns) - 1, 20)}}}"
-        for cells in columns:
-            if isinstance(cells, np.ndarray):
-                present += ~np.isnan(cells)
-                continue
+        numbers = [cells for cells in columns if not is_text(cells)]
+        present = sum((~np.isnan(cells) for cells in numbers), np.zeros(len(columns[0]), np.int32))
+        swallowed_row = rf"[\r\n](?:[^{self.separator}\r\n]*[{self.separator}]){{{min(len(columns) - 1, 20)}}}"
+        for cells in filter(is_text, columns):
             present += pc.greater(pc.binary_length(cells), 0).to_numpy()
-            if _holds(cells, '"') and pc.any(pc.match_substring_regex(cells, '^ +"')).as_py():
+            if _has_quotes(cells) and any_match(cells, '^ +"'):
                 return False
-            if _holds(cells, "\n") and pc.any(pc.match_substring_regex(cells, swallowed_row)).as_py():
+            if _has_line_breaks(cells) and any_match(cells, swallowed_row):
                 return False
-        if self.layout.header and not any(isinstance(cells, np.ndarray) for cells in columns):
-            first = trimmed(columns[0])
-            if pc.any(pc.equal(first, self.layout.header[0])).as_py():
-                return False
-        return bool(present.all() and (len(columns) == 1 or present[-1] > 1 or self._ends_with_value(columns)))
-
-    @staticmethod
-    def _ends_with_value(columns: list[Cells]) -> bool:
-        return any(isinstance(cells, np.ndarray) and not np.isnan(cells[-1]) for cells in columns)
+        if self.layout.header and not numbers and pc.index(trimmed(columns[0]), self.layout.header[0]).as_py() >= 0:
+            return False
+        # A last row with one cell of text may be a note.
+        ends_with_number = any(not np.isnan(cells[-1]) for cells in numbers)
+        return bool(present.all() and (len(columns) == 1 or present[-1] > 1 or ends_with_number))
 
 
-def _mere_numbers(cells: list[str]) -> np.ndarray | None:
-    """The cells' values, unless they may hold thousands marks, months or codes, or spell one number in two ways."""
-    texts, distinct = pa.array(cells, pa.string()), set(cells)
+def _mere_numbers(column: Iterable[str]) -> np.ndarray | None:
+    """The cells' values, unless they may hold thousands marks or months, or spell one number in two ways."""
+    cells = [cell for cell in column if cell not in _MISSING]
+    texts = pa.array(cells, pa.string())
     if not cells or (values := plain_numbers(texts)) is None:
         return None
     if values.dtype.kind == "f" and (may_hold_thousands(texts) or may_be_months(texts)):
         return None
-    if may_hide_codes(values) and any(map(re.compile(ODD_NUMBER).match, distinct)):
-        return None
-    return values if len(set(values.tolist())) == len(distinct) else None
+    return values if len(set(values.tolist())) == len(set(cells)) else None
 
 
 def _line_text(first_line: int, row: int) -> str:
     return f"line {first_line + row}"
 
 
-def _holds(cells: Cells, character: str) -> bool:
-    return any_byte(cells, lambda codes: codes == ord(character))
+def _has_quotes(cells: Cells) -> bool:
+    return any_byte(cells, lambda codes: codes == ord('"'))
+
+
+def _has_line_breaks(cells: Cells) -> bool:
+    return any_byte(cells, lambda codes: (codes == ord("\n")) | (codes == ord("\r")))

@@ -69,11 +69,11 @@ def _stripped(name: str) -> str:
 
 def _known_name(typed: str, context: Context) -> str:
     """Where only blanks told a model's columns apart, they must do so again, since the order may have changed."""
-    known = context.fallback.get("typed_names", {})
-    if typed in known or typed in context.expected:
+    known = context.spec.typed_names
+    if typed in known or typed in context.spec.kinds:
         return known.get(typed, typed)
     name = _stripped(typed)
-    if alike := [each for each in known if _stripped(each) == name and known[each] in context.expected]:
+    if alike := [each for each in known if _stripped(each) == name and known[each] in context.spec.kinds]:
         raise InputError(f"Column {typed!r} is named almost as {alike[0]!r} was in training. Spell it as it was there.")
     return name
 
@@ -81,9 +81,9 @@ def _known_name(typed: str, context: Context) -> str:
 def _note_repeats(repeated: list[str], context: Context) -> None:
     """A model cannot choose between two columns of one name, unless its training file had both."""
     for name in repeated:
-        known = name in context.fallback.get("repeated_names", ()) or f"{name}_2" in context.expected
-        known = known and name not in context.fallback.get("typed_names", {})
-        if name in context.expected and not known:
+        known = name in context.spec.repeated_names or f"{name}_2" in context.spec.kinds
+        known = known and name not in context.spec.typed_names
+        if name in context.spec.kinds and not known:
             raise InputError(f"Two columns are named {name!r}. Rename the one that the model should not read.")
     if repeated:
         context.habits["repeated_names"] = repeated
@@ -101,7 +101,7 @@ class _Body:
     """The last rows of the sample, which show what data looks like."""
 
     def __init__(self, rows: list[list[str]], context: Context) -> None:
-        self.blanks = PLACEHOLDERS | {marker.lower() for marker in context.missing}
+        self.blanks = PLACEHOLDERS | {marker.lower() for marker in context.markers}
         self.width = usual_width([row for row in rows if len(row) > 1] or rows)
         regular = [row for row in rows if len(row) == self.width]
         self.below_first = regular[1:]
@@ -166,10 +166,10 @@ def _start(rows: list[Record], body: _Body) -> int:
 def _has_header(line: int, row: list[str], body: _Body, context: Context) -> bool:
     if context.header is not None:
         return context.header
-    if any(name in context.expected and not name.isdigit() for name in row):
+    if any(name in context.spec.kinds and not name.isdigit() for name in row):
         return True
     words, values = body.words_and_values(row)
-    if body.is_numbered_header(row) or (context.expected and set(context.expected) <= set(row) and len(row) > 2):
+    if body.is_numbered_header(row) or (context.spec.kinds and set(context.spec.kinds) <= set(row) and len(row) > 2):
         found, doubtful = True, not words
     elif words or values:
         found, doubtful = words > 0, words < values
@@ -178,7 +178,7 @@ def _has_header(line: int, row: list[str], body: _Body, context: Context) -> boo
         recurring = sum(any(cell and other[at : at + 1] == [cell] for other in others) for at, cell in enumerate(row))
         marks_gaps = any(row[at] for at in body.valued if at < len(row))  # no words and no values, so markers
         doubtful = 2 * recurring > len(row) or marks_gaps
-        found = context.fallback.get("header", not doubtful)
+        found = not doubtful if context.spec.header is None else context.spec.header
     if doubtful and found:
         context.report("header", f"Line {line} was taken as the column names. If it is data, give {_header(False)}.")
     elif not found:
@@ -255,11 +255,11 @@ def find_layout(sample: list[Record], context: Context, first_cells_quoted: bool
 
 
 def _starts_with_units(data: list[list[str]], body: _Body, context: Context) -> bool:
-    if not context.predicting:
+    if not context.spec.keeps_every_row:
         return len(data) > 3 and _is_units(data[0], body)
     # Only the training file's own units are skipped: other words may be slips in a row of data.
     said = {cell for cell in data[0] if cell.lower() not in body.blanks} if len(data) > 1 else set()
-    return bool(said) and said <= set(context.fallback.get("units_row", ()))
+    return bool(said) and said <= set(context.spec.units_row)
 
 
 def _is_units(row: list[str], body: _Body) -> bool:

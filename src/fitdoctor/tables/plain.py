@@ -9,9 +9,6 @@ import pyarrow.compute as pc
 
 from fitdoctor.tables.context import Cells
 
-_FITS_THOUSANDS = r"^[-+]?(?:[1-9]\d{0,2}\.\d{3}|\d{1,3})$"
-_MONTH_AND_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.(19|20)\d\d")
-
 
 def _cast(texts: Cells, kind: pa.DataType) -> Cells | None:
     try:
@@ -25,6 +22,18 @@ def any_byte(texts: Cells, test: Callable[[np.ndarray], np.ndarray]) -> bool:
     """False if no cell holds a byte that passes the test. Searching the raw buffers is far quicker than the cells."""
     buffers = (chunk.buffers()[2] for chunk in getattr(texts, "chunks", [texts]))
     return any(test(np.frombuffer(each, np.int8)).any() for each in buffers if each is not None)
+
+
+def any_match(texts: Cells, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(texts, pattern)).as_py())
+
+
+def all_match(texts: Cells, pattern: str) -> bool:
+    """Whether there are cells, and the pattern fits the whole of each that is not missing."""
+    # Most columns are cleared by their first cells, without the cost of pyarrow compiling the pattern.
+    if not all(re.fullmatch(pattern, text) for text in texts[:20].to_pylist() if text):
+        return False
+    return bool(pc.all(pc.match_substring_regex(texts, f"^(?:{pattern})$")).as_py())
 
 
 def trimmed(texts: Cells) -> Cells:
@@ -47,18 +56,12 @@ def plain_numbers(texts: Cells) -> np.ndarray | None:
 
 def may_hold_thousands(texts: Cells) -> bool:
     """Whether the column has points, and all of them could be thousands marks, as in 1.234."""
-    # Most columns are cleared by their first cells, without the cost of pyarrow compiling the pattern.
-    if any(text and not re.match(_FITS_THOUSANDS, text) for text in texts[:20].to_pylist()):
-        return False
-    fits = pc.all(pc.match_substring_regex(texts, _FITS_THOUSANDS)).as_py()
-    return bool(fits and pc.any(pc.match_substring(texts, ".")).as_py())
+    return all_match(texts, r"[-+]?(?:[1-9]\d{0,2}\.\d{3}|\d{1,3})") and any_match(texts, r"\.")
 
 
 def may_be_months(texts: Cells) -> bool:
     """Whether all the cells are like 01.1995."""
-    if not all(_MONTH_AND_YEAR.fullmatch(text) for text in texts[:20].to_pylist() if text):
-        return False
-    return bool(pc.all(pc.match_substring_regex(texts, f"^{_MONTH_AND_YEAR.pattern}$")).as_py())
+    return all_match(texts, r"(0?[1-9]|1[0-2])\.(19|20)\d\d")
 
 
 def plain_dates(texts: Cells) -> tuple[np.ndarray, list[str]] | None:

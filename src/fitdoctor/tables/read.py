@@ -2,7 +2,6 @@
 
 import os
 import zlib
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
@@ -18,15 +17,14 @@ from fitdoctor.errors import InputError
 from fitdoctor.interface import option
 from fitdoctor.tables import totals
 from fitdoctor.tables.columns import Typing, is_text
-from fitdoctor.tables.context import Batch, Context
+from fitdoctor.tables.context import Batch, Context, Markers
 from fitdoctor.tables.delimited import DelimitedText
 from fitdoctor.tables.layout import unique_names
 from fitdoctor.tables.parquet import Parquet
 from fitdoctor.tables.source import Source
+from fitdoctor.tables.spec import ReadingSpec
 from fitdoctor.tables.workbook import Workbook
 from fitdoctor.text import listed
-
-Markers = str | float | Iterable[str | float]
 
 
 def read_table(
@@ -41,19 +39,45 @@ def read_table(
 ) -> pd.DataFrame:
     """Read delimited text, a workbook or Parquet, gzipped or not, as the command line does.
 
-    `missing` adds markers of missing cells. `decimal` ("." or ","), `dates` ("day-first" or "month-first") and
-    `header` settle what the file leaves open. `attrs["findings"]` lists what was dropped or changed, and
-    `attrs["conventions"]` holds those of the last three options that the file itself settled, and its units.
+    Parameters
+    ----------
+    path : str or path
+        The file. Its content decides the format.
+    sheet : str, optional
+        A workbook's sheet. By default, the first visible one that is not much smaller than the largest.
+    encoding : str, optional
+        A text file's encoding. By default, UTF-8, UTF-16 or Windows-1252, judged from the first 4 MB.
+    missing : str, number or a list of them
+        More markers of missing cells.
+    decimal : {".", ","}, optional
+        The decimal mark in columns that fit both.
+    dates : {"day-first", "month-first"}, optional
+        The order in columns of dates that fit both.
+    header : bool, optional
+        Whether the table's first row holds names.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `attrs["findings"]` lists what was dropped or changed, and `attrs["conventions"]` how the file was written.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged or ambiguous. The message names the option that settles it.
+
+    Examples
+    --------
+    >>> table = read_table("sales.csv", missing=["-999"], dates="day-first")  # doctest: +SKIP
     """
-    context = Context(sheet, encoding, _markers(missing), decimal, dates, header)
-    return _with_account(_read(path, context)[1], context)
+    context = Context(sheet, encoding, missing, decimal, dates, header)
+    _, frame = _read(path, context)
+    return _with_account(frame, context)
 
 
 def read_spellings(path: str | os.PathLike[str], column: str, options: Mapping[str, Any]) -> dict[Any, str]:
     """For each value that `read_table` gives in a column with these options, how the file most often spells it."""
-    sheet, encoding, decimal, dates, header = map(options.get, ("sheet", "encoding", "decimal", "dates", "header"))
-    context = Context(sheet, encoding, _markers(options.get("missing", ())), decimal, dates, header, verbatim=column)
-    batch, frame = _read(path, context)
+    batch, frame = _read(path, Context(**options, verbatim=column))
     cells = batch.columns[batch.names.index(column)]
     if not is_text(cells):
         return {}
@@ -67,28 +91,45 @@ def read_chunks(
     numbers: Iterable[str] = (),
     texts: Iterable[str] = (),
     date_columns: Iterable[str] = (),
-    sheet: str | None = None,
-    encoding: str | None = None,
-    missing: Markers = (),
-    decimal: str | None = None,
-    dates: str | None = None,
-    header: bool | None = None,
     fallback: Mapping[str, Any] | None = None,
     levels: Mapping[str, Sequence[str]] | None = None,
     middle_years: Mapping[str, int] | None = None,
+    **options: Any,
 ) -> Iterator[pd.DataFrame]:
     """Read a table piece by piece for prediction: every row of data comes back, or the file is refused.
 
-    The named columns, where present, must be numbers (or true/false), text, and dates (or times). `fallback` is the
-    training file's `attrs["conventions"]`, and counts only where this file is ambiguous. The index counts rows from 0
-    across the pieces, and each piece's `attrs["findings"]` holds those that are new.
+    Parameters
+    ----------
+    path : str or path
+        The file.
+    numbers, texts, date_columns : lists of str
+        The columns that, where present, must be numbers (or true/false), text, and dates (or times).
+    fallback : dict, optional
+        The training table's `attrs["conventions"]`, which count only where this file is ambiguous.
+    levels : dict, optional
+        By column, cells that are categories even if they look like markers of missing cells.
+    middle_years : dict, optional
+        By column, the year that two-digit years are nearest to.
+    **options
+        Those of `read_table`: `sheet`, `encoding`, `missing`, `decimal`, `dates` and `header`.
 
-    By column, `levels` are categories even if they look like markers of missing cells, and two-digit years are read
-    as those nearest to `middle_years`.
+    Returns
+    -------
+    iterator of pandas.DataFrame
+        The index counts rows from 0 across the pieces. Each piece's `attrs["findings"]` holds those that are new.
+
+    Examples
+    --------
+    >>> rows = sum(len(piece) for piece in read_chunks("new.csv", numbers=["price"]))  # doctest: +SKIP
     """
-    expected = dict.fromkeys(numbers, "number") | dict.fromkeys(texts, "text") | dict.fromkeys(date_columns, "date")
-    context = Context(sheet, encoding, _markers(missing), decimal, dates, header, fallback or {}, expected, True)
-    context.levels, context.middle_years = levels or {}, dict(middle_years or {})
+    kinds = dict.fromkeys(numbers, "number") | dict.fromkeys(texts, "text") | dict.fromkeys(date_columns, "date")
+    spec = ReadingSpec.of(fallback or {}, kinds=kinds, levels=levels or {}, middle_years=middle_years or {})
+    return read_by_spec(path, spec, options)
+
+
+def read_by_spec(path: str | os.PathLike[str], spec: ReadingSpec, options: Mapping[str, Any]) -> Iterator[pd.DataFrame]:
+    """The pieces that `read_chunks` describes."""
+    context = Context(**options, spec=spec)
     rows = 0
     names: list[str] = []
     reported: set[str] = set()
@@ -117,10 +158,6 @@ def _read(path: str | os.PathLike[str], context: Context) -> tuple[Batch, pd.Dat
         return _typed_without_totals(batch, context)
 
 
-def _markers(missing: Markers) -> tuple[str, ...]:
-    return tuple(str(marker).strip() for marker in ([missing] if isinstance(missing, str | int | float) else missing))
-
-
 def _open(path: str | os.PathLike[str], context: Context) -> DelimitedText | Workbook | Parquet:
     source = Source(Path(path))
     if source.format == "workbook":
@@ -129,8 +166,6 @@ def _open(path: str | os.PathLike[str], context: Context) -> DelimitedText | Wor
         raise InputError(f"{path} is not a workbook, so it has no sheets. Leave out {option('sheet', context.sheet)}.")
     if source.format == "parquet":
         return Parquet(source, context)
-    if not context.predicting:
-        source.check_size()
     return DelimitedText(source, context)
 
 
@@ -176,7 +211,9 @@ def _typed_without_totals(batch: Batch, context: Context) -> tuple[Batch, pd.Dat
     if hinted or sums:
         # Type again: the labels were blanked, and blank cells made floats of integers.
         del context.findings[findings_before:]
-        context.habits, context.offsets = habits_before, defaultdict(set)
+        context.habits = habits_before
+        context.offsets.clear()
+        context.middle_years.clear()
         batch = batch.without(sums)
         frame = Typing(context).frame(batch)
     if left_out := [*sums, *foot]:

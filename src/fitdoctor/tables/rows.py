@@ -31,15 +31,16 @@ def data_rows(records: Iterable[Record], layout: Layout, context: Context) -> It
     skipped: dict[str, list[int]] = {"blank row": [], "repeated header": [], "note": []}
     broken: list[int] = []
     kept, first_broken = 0, ""
-    for line, row in _without_asides(records, layout, context, skipped):
-        if not any(row) and not context.predicting:
-            skipped["blank row"].append(line)
-        elif not any(row):
+    keeps_every_row = context.spec.keeps_every_row
+    for line, row in _without_asides(records, layout, keeps_every_row, skipped):
+        if not any(row) and keeps_every_row:
             yield line, [""] * len(layout.names)
+        elif not any(row):
+            skipped["blank row"].append(line)
         elif len(row) in layout.widths and not any(row[end:]):
             kept += 1
             yield line, row[layout.skipped_cells : end]
-        elif context.predicting:
+        elif keeps_every_row:
             raise InputError(f"{_broken_line(line, row, layout)}. Mend that line.")
         else:
             broken.append(line)
@@ -59,7 +60,7 @@ def data_rows(records: Iterable[Record], layout: Layout, context: Context) -> It
 
 
 def _without_asides(
-    records: Iterable[Record], layout: Layout, context: Context, skipped: dict[str, list[int]]
+    records: Iterable[Record], layout: Layout, keeps_every_row: bool, skipped: dict[str, list[int]]
 ) -> Iterator[Record]:
     """Leaves out repeated headers, and the notes and blank rows that end a table. Their lines go into `skipped`."""
     one_column = layout.skipped_cells + len(layout.names) == 1
@@ -77,7 +78,7 @@ def _without_asides(
     waiting: list[Record] = []
     for line, row in records:
         # In a table of one column, an empty line above further rows is a row whose cell is missing.
-        is_gap = one_column and (bool(row) or context.predicting)
+        is_gap = one_column and (bool(row) or keeps_every_row)
         if line < layout.first_line or (row in ([], [""]) and not is_gap):
             continue
         if row == layout.header:
@@ -90,7 +91,7 @@ def _without_asides(
             yield from waiting
             yield line, row
             waiting = []
-    yield from data_among(waiting, keep_doubtful=context.predicting)
+    yield from data_among(waiting, keep_doubtful=keeps_every_row)
 
 
 def _is_aside(row: list[str]) -> bool:
@@ -99,15 +100,16 @@ def _is_aside(row: list[str]) -> bool:
     return not text or (not is_value(text) and (len(row) > 2 or " " in text))
 
 
-def as_batch(rows: list[Record], names: list[str], context: Context) -> Batch:
+def batches(rows: Iterator[Record], names: list[str], context: Context) -> Iterator[Batch]:
+    noun = "row" if context.form == "sheet" else "line"
+    while some := list(islice(rows, rows_per_batch(len(names)))):
+        yield _as_batch(some, names, noun)
+
+
+def _as_batch(rows: list[Record], names: list[str], noun: str) -> Batch:
     columns = [pa.array(cells, pa.large_string()) for cells in zip(*(row for _, row in rows), strict=True)]
     lines = pa.array([line for line, _ in rows])
-    return Batch(names, columns, lambda row: f"{'row' if context.form == 'sheet' else 'line'} {lines[row]}")
-
-
-def batches(rows: Iterator[Record], names: list[str], context: Context) -> Iterator[Batch]:
-    while some := list(islice(rows, rows_per_batch(len(names)))):
-        yield as_batch(some, names, context)
+    return Batch(names, columns, lambda row: f"{noun} {lines[row]}")
 
 
 def joined(parts: list[Batch]) -> Batch:

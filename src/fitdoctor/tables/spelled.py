@@ -52,7 +52,8 @@ class Spelled:
 
     def _is_placeholder(self, text: str) -> bool:
         # A prediction keeps a row of totals, whose label may stand in any column.
-        return text.lower() in cell.PLACEHOLDERS or (self.context.predicting and bool(cell.TOTAL_LABEL.fullmatch(text)))
+        is_total = self.context.spec.keeps_every_row and bool(cell.TOTAL_LABEL.fullmatch(text))
+        return is_total or text.lower() in cell.PLACEHOLDERS
 
     def _readings(self, kind: str) -> dict[str, dict[str, Any]]:
         def read(parse: Callable[..., Any], *choice: str) -> dict[str, Any]:
@@ -179,8 +180,7 @@ class Spelled:
             middle = (min(full) + max(full)) // 2
         else:
             middle = dates.middle_of_shortest_span([date.year for date in short.values()])
-        if self.context.predicting:
-            middle = self.context.middle_years.setdefault(name, middle)
+        middle = self.context.spec.middle_years.get(name) or self.context.middle_years.setdefault(name, middle)
         order = next(order for order, each in self.readings.items() if each is reading)
         moved = {text: dates.date(text, order, middle) or date for text, date in short.items()}
         first, last = min(date.year for date in moved.values()), max(date.year for date in moved.values())
@@ -193,7 +193,7 @@ class Spelled:
         name, context = self.column.name, self.context
 
         def earlier(habit: str) -> Any:
-            return context.habits.get(habit, {}).get(name) or context.fallback.get(habit, {}).get(name)
+            return context.habits.get(habit, {}).get(name) or getattr(context.spec, habit).get(name)
 
         short = {text: time for text, time in reading.items() if durations.is_short(text)}
         span = durations.hours_spanned([time for text, time in reading.items() if text not in short])
