@@ -505,3 +505,14 @@ def test_streamed_chunks_know_their_lines(saved, monkeypatch, newline, late, mes
     lines = ["Title", "n,s,t", *["1,a,b"] * 600, *late, *["2,a,b"] * 300, "oops,a,b"]
     with pytest.raises(InputError, match=message):
         list(read_chunks(saved(newline.join(lines)), numbers=["n"]))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1252", "Zürich €"), ("shift_jis", "東京"), ("iso2022_jp", "東京"), ("utf-8-sig", "é")]
+)
+def test_large_files_in_other_encodings(saved, monkeypatch, encoding, word):
+    monkeypatch.setattr(delimited, "FAST_FROM_BYTES", 0)
+    table = pd.DataFrame({"city": [word, "Oslo"] * 150, "x": np.arange(300) / 8})
+    path = saved(table.to_csv(index=False).encode(encoding))
+    pd.testing.assert_frame_equal(read_table(path, encoding=encoding), table)
+    pd.testing.assert_frame_equal(pd.concat(read_chunks(path, encoding=encoding)), table)

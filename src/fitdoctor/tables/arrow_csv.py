@@ -1,5 +1,6 @@
 """Parsing a large, regular text file with pyarrow."""
 
+import codecs
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -13,7 +14,7 @@ from fitdoctor.tables.codes import ODD_NUMBER
 from fitdoctor.tables.context import Cells
 from fitdoctor.tables.layout import Layout
 from fitdoctor.tables.limits import MAX_LINE_LENGTH
-from fitdoctor.tables.plain import any_match
+from fitdoctor.tables.plain import any_byte, any_match
 from fitdoctor.tables.source import Source
 
 # pyarrow reads some 32 blocks ahead, so they are small. Typing has a cost per batch, so it gets several at once.
@@ -37,7 +38,6 @@ class ArrowCsv:
         reading = csv.ReadOptions(
             column_names=[str(at) for at in range(width)],
             skip_rows=self.layout.first_line - 1,
-            encoding=self.encoding,
             # A wide table needs larger blocks, or the cost of each column in each block would dominate.
             block_size=BLOCK_BYTES * min(1 + width // 500, 8),
         )
@@ -45,9 +45,21 @@ class ArrowCsv:
             delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=skip_empty_lines
         )
         by_name = {str(at): kind for at, kind in types.items()}
-        converting = csv.ConvertOptions(column_types=by_name, include_columns=list(by_name), null_values=MISSING)
+        # Given another encoding, pyarrow's threads would call Python's codec, which can hang the process as it exits.
+        is_utf8 = codecs.lookup(self.encoding).name == "utf-8"
+        converting = csv.ConvertOptions(
+            column_types=by_name, include_columns=list(by_name), null_values=MISSING, check_utf8=is_utf8
+        )
         with csv.open_csv(file, reading, parsing, converting) as reader:
-            yield from filter(len, reader)
+            for block in filter(len, reader):
+                yield block if is_utf8 else pa.record_batch(list(map(self._decoded, block.columns)), block.schema)
+
+    def _decoded(self, cells: Cells) -> Cells:
+        if cells.type != pa.large_string() or not any_byte(cells, lambda codes: codes < 0):
+            return cells
+        distinct = cells.view(pa.large_binary()).dictionary_encode()
+        texts = [each.decode(self.encoding) for each in distinct.dictionary.to_pylist()]
+        return pa.array(texts, cells.type).take(distinct.indices)
 
     def stream(self) -> Iterator[list[Cells]]:
         """The columns as text, batch by batch. An empty line is a row of empty cells."""
@@ -70,7 +82,7 @@ class ArrowCsv:
         """Those of the columns that have a cell such as 007, whose spelling may matter."""
         odd: set[int] = set()
         if columns and self._has_odd_number():
-            for block in self._blocks(dict.fromkeys(columns, pa.string())):
+            for block in self._blocks(dict.fromkeys(columns, pa.large_string())):
                 odd.update(at for at in columns if any_match(block[str(at)].unique(), rf"^\s*{ODD_NUMBER}\s*$"))
         return odd
 

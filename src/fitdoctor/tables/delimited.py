@@ -28,6 +28,7 @@ SAMPLE_LINES = 200
 SAMPLE_CHARACTERS = 2**20
 FAST_FROM_BYTES = 2**18
 MAX_ATTEMPTS = 4
+_ASCII = bytes(range(128))
 _MISSING = frozenset(MISSING)
 
 
@@ -82,7 +83,7 @@ class DelimitedText:
 
     def _regular_sample(self) -> list[list[str]]:
         """The sample's rows of data, if the file is large and pyarrow would split them in the same way."""
-        is_ascii_based = "\n".encode(self.encoding) == b"\n"
+        is_ascii_based = _ASCII.decode(self.encoding, "replace") == _ASCII.decode()
         if len(self.source.sample) < FAST_FROM_BYTES or self.separator == " " or not is_ascii_based:
             return []
         sample = [row for line, row in self.sample if line >= self.layout.first_line and row]
