@@ -7,12 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fitdoctor.errors import InputError
-from fitdoctor.models.native import coded_classes
+from fitdoctor.models.native import NativeClassifier, NativeModel, NativeRegressor
 from fitdoctor.models.settings import require_flag, require_number, require_whole
 from fitdoctor.solvers.lasso import lasso
 from fitdoctor.solvers.logistic import logistic, probabilities
@@ -75,7 +74,7 @@ class LinearPredictor:
         return scores if scores.ndim == 1 else probabilities(scores)
 
 
-class LinearModel(BaseEstimator):
+class LinearModel(NativeModel):
     """What the two linear estimators share."""
 
     def __init__(self, degree: int = 1, alpha: float = 0.0, l1_ratio: float = 0.0, scale: bool = True) -> None:
@@ -84,8 +83,11 @@ class LinearModel(BaseEstimator):
         self.l1_ratio = l1_ratio
         self.scale = scale
 
-    def _fit(self, x: np.ndarray, y: np.ndarray, classes: int | None) -> Self:
+    def check_settings(self) -> None:
         check_settings(self.get_params())
+
+    def fit(self, X: Any, y: Any) -> Self:
+        x, y, classes = self._checked(X, y)
         check_term_count(x.shape[1], self.degree)
         train = TrainingSet.whole(x, y, self.degree)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -99,12 +101,8 @@ class LinearModel(BaseEstimator):
         self.polynomials_, self.predictor_ = fitted, LinearPredictor(fitted)
         if not self.converged_:
             message = "The fit did not converge. Raise alpha, lower the degree, or use scale=True."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
-
-    def _scores(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self.polynomials_.evaluate(validate_data(self, X, dtype=np.float64, reset=False))[:, 0]
 
     def coefficients(self) -> pd.DataFrame:
         """A row per term, and per class if there are over two: its `weight` in the user's units, and `standardised`."""
@@ -116,7 +114,7 @@ class LinearModel(BaseEstimator):
         return pd.DataFrame({"weight": self.coef_.ravel(), "standardised": self.standardised_coef_.ravel()}, index)
 
 
-class LinearRegressor(RegressorMixin, LinearModel):
+class LinearRegressor(NativeRegressor, LinearModel):
     """Minimises RSS/(2n) + alpha·(l1_ratio·‖w‖₁ + (1 − l1_ratio)/2·‖w‖²) over polynomial terms.
 
     Terms up to `degree` are expanded first and, with `scale`, standardised on the training rows. The intercept is
@@ -144,15 +142,8 @@ class LinearRegressor(RegressorMixin, LinearModel):
     [2.0, 1.0]
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C", y_numeric=True)
-        return self._fit(X, y.astype(float), None)
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self._scores(X)
-
-
-class LinearClassifier(ClassifierMixin, LinearModel):
+class LinearClassifier(NativeClassifier, LinearModel):
     """Minimises mean log loss, binary or multinomial, plus the penalty of `LinearRegressor`, with the same settings.
 
     scikit-learn's `LogisticRegression(C)` is `alpha = 1 / (C·n)`. `coef_` has one row for two classes, and otherwise
@@ -177,18 +168,7 @@ class LinearClassifier(ClassifierMixin, LinearModel):
     ['low', 'high']
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, dtype=np.float64, order="C")
-        self.classes_, codes = coded_classes(y)
-        return self._fit(X, codes, len(self.classes_))
-
     def decision_function(self, X: Any) -> np.ndarray:
-        scores = self._scores(X)
+        check_is_fitted(self)
+        scores = self.polynomials_.evaluate(validate_data(self, X, dtype=np.float64, reset=False))[:, 0]
         return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return np.ascontiguousarray(probabilities(self._scores(X)))
-
-    def predict(self, X: Any) -> np.ndarray:
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
