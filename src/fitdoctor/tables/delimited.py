@@ -28,7 +28,7 @@ SAMPLE_LINES = 200
 SAMPLE_CHARACTERS = 2**20
 FAST_FROM_BYTES = 2**18
 MAX_ATTEMPTS = 4
-_ASCII = bytes(range(128))
+_ASCII = bytes(range(128)) + b"\x1b$B"  # ISO 2022 gives the bytes after such an escape other meanings.
 _MISSING = frozenset(MISSING)
 
 
