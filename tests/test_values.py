@@ -411,3 +411,10 @@ def test_a_frame_s_word_among_numbers_is_a_level_or_is_refused_with_a_remedy():
     with pytest.raises(fd.InputError, match=r"make them missing.*keep=\['a'\]"):
         fd.diagnose(many, K % 40 + X0, "ridge", n_jobs=1)
     assert fd.diagnose(many, K % 40 + X0, "ridge", n_jobs=1, keep=["a"]).verdict
+
+
+@pytest.mark.parametrize("unit", ["min", "h"])
+def test_new_times_of_two_parts_have_the_unit_of_the_training_durations(unit, command):
+    model = fit(pd.DataFrame({"a": pd.to_timedelta(K / 2, unit)}), K / 2)
+    assert model.predict(pd.DataFrame({"a": ["45:30"]})) == approx([45.5], abs=1e-3)
+    assert float(command(model, "a\n45:30\n")[0].prediction[0]) == approx(45.5, abs=1e-3)

@@ -31,6 +31,8 @@ from fitdoctor.text import counted, named
 
 # Fewer new rows than this may all have a gap by chance.
 MIN_EMPTY_ROWS = 5
+# Two hours. A stopwatch that had run longer would have shown them, so 45:00 beside such durations is hours.
+LONG_DAYS = 2 / 24
 DTYPE_KINDS = {"number": "biuf", "date": "M", "time": "m"}
 
 
@@ -155,6 +157,7 @@ def _spec(columns: dict[str, Column], conventions: Conventions) -> ReadingSpec:
         kinds={name: "date" if column.kind == "time" else column.kind for name, column in columns.items()},
         levels={name: column.levels for name, column in columns.items()},
         middle_years={name: column.middle_year for name, column in columns.items() if column.kind == "date"},
+        in_hours=[name for name, column in columns.items() if column.kind == "time" and column.high >= LONG_DAYS],
     )
 
 

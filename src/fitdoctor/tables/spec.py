@@ -1,6 +1,6 @@
 """What a saved model knows of its training table, for reading a new one in the same way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -12,6 +12,7 @@ class ReadingSpec:
     kinds: Mapping[str, str] = field(default_factory=dict)  # "number", "text", or "date" for dates and times
     levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
     middle_years: Mapping[str, int] = field(default_factory=dict)  # two-digit years are the nearest to these
+    in_hours: Collection[str] = ()  # durations that were too long in training for 45:00 to pass for minutes
     keeps_every_row: bool = True  # since each needs a prediction, where training may leave some out
 
     # The training table's conventions.

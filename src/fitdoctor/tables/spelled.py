@@ -208,7 +208,8 @@ class Spelled:
                 f"{self.column.cite(text)}, which is minutes and seconds, but such cells were read as hours and "
                 "minutes in training or in earlier rows. Write them all as h:mm:ss."
             )
-        guess = durations.MINUTES if durations.look_like_minutes(short) else durations.HOURS
+        may_be_minutes = name not in context.spec.in_hours and durations.look_like_minutes(short)
+        guess = durations.MINUTES if may_be_minutes else durations.HOURS
         form = context.habits.setdefault("short_times", {})[name] = known or shown or guess
         if not known and (form == durations.MINUTES or short[text] > timedelta(days=1)):
             context.report("durations", f"In {name!r}, cells such as {quoted(text)} were read as {form}.", [name])
