@@ -12,7 +12,7 @@ import pyarrow as pa
 from fitdoctor.data.dtypes import as_text, is_text, standard
 from fitdoctor.errors import InputError
 from fitdoctor.interface import option, rows_text
-from fitdoctor.tables.columns import Typing
+from fitdoctor.tables.columns import TypeInference, has_fractions
 from fitdoctor.tables.context import CHOICES, Batch, Cells, Context
 from fitdoctor.tables.plain import plain_dates, plain_numbers
 
@@ -29,7 +29,7 @@ def read_text(column: pd.Series, context: Context, first_row: int = 0) -> pd.Ser
     context.form = ","
     batch = Batch([name], [_texts(column)], lambda row: rows_text([first_row + row]))
     try:
-        return Typing(context).frame(batch)[name].set_axis(column.index)
+        return TypeInference(context).frame(batch)[name].set_axis(column.index)
     except InputError as error:
         cause = re.split(r"\. (?=Give|Mend)", str(error))[0].removesuffix(".")  # A frame has no options for reading.
         remedy = "Convert the column first, or read its file with fitdoctor.read_table."
@@ -72,7 +72,8 @@ class Conversion:
         # One column may settle what is ambiguous in another. Failing that, fractions were read with a decimal point.
         shown = [given, *(each[1] for each in alone.values() if isinstance(each, tuple))]
         agreed = {key: value for key, value in merged(shown).items() if key in CHOICES}
-        if texts and not any("decimal" in each for each in shown) and any(map(_has_fractions, columns.values())):
+        floats = (each.to_numpy(float, na_value=np.nan) for each in columns.values() if each.dtype.kind == "f")
+        if texts and not any("decimal" in each for each in shown) and any(map(has_fractions, floats)):
             agreed["decimal"] = "."
         values, examples, notations, conventions = {}, {}, {}, [given]
         for name, outcome in alone.items():
@@ -107,10 +108,6 @@ def _tried(column: pd.Series, known: Conventions) -> tuple[pd.Series, Convention
 
 def _holds_values(column: pd.Series) -> bool:
     return column.dtype.kind in "biufmM" and column.notna().any()
-
-
-def _has_fractions(column: pd.Series) -> bool:
-    return column.dtype.kind == "f" and bool((column.round() != column)[column.notna()].any())
 
 
 def _example(text: pd.Series, values: pd.Series) -> str | None:

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from fitdoctor.errors import InputError
-from fitdoctor.tables.context import Column, Context
+from fitdoctor.tables.context import Context, TextColumn
 from fitdoctor.tables.dates import date
 
 
-def on_their_clock(moments: np.ndarray, examples: Iterable[str], column: Column, context: Context) -> object:
+def on_their_clock(moments: np.ndarray, examples: Iterable[str], column: TextColumn, context: Context) -> object:
     """`moments` are in UTC if their cells state an offset, and `examples` hold a cell for each offset, or lack of one.
 
     What earlier batches stated counts too.
@@ -29,7 +29,7 @@ def on_their_clock(moments: np.ndarray, examples: Iterable[str], column: Column,
     if not (stated := [offset for offset in offsets if offset is not None]):
         return moments
     if len(stated) > 1:
-        context.habits["mixed_offsets"] = sorted({*context.habits.get("mixed_offsets", ()), column.name})
+        context.notations["mixed_offsets"] = sorted({*context.notations.get("mixed_offsets", ()), column.name})
     return pd.Series(moments).dt.tz_localize(UTC).dt.tz_convert(UTC if len(stated) > 1 else timezone(stated[0]))
 
 

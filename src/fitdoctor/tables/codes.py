@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from fitdoctor.tables.context import Cells, Column, Context, quoted
+from fitdoctor.tables.context import Cells, Context, TextColumn, quoted
 from fitdoctor.tables.plain import all_match
 
 # From here on, a float cannot tell neighbouring integers apart.
@@ -20,7 +20,7 @@ FEWEST_LEVELS = 8
 ODD_NUMBER = r"(?:0\d[\d.]*|\d+[eE]\d+|\d+\.[1-9]\d?0|\d+\.0[1-9]0)"
 
 
-def are_codes(column: Column, texts: Cells, numbers: np.ndarray, context: Context) -> bool:
+def are_codes(column: TextColumn, texts: Cells, numbers: np.ndarray, context: Context) -> bool:
     """Whether to keep a column as typed, judged on its distinct cells and their numbers. Reports what it decides."""
     shared = pd.Index(numbers).duplicated(keep=False)
     spellings: dict[float, list[str]] = {}
@@ -58,7 +58,7 @@ def _are_levels(texts: Cells, rows: int) -> bool:
     return not is_one_slip and 2 * len(set(parts)) > max(parts)
 
 
-def _other_reason(column: Column, texts: Cells, numbers: np.ndarray, context: Context) -> str:
+def _other_reason(column: TextColumn, texts: Cells, numbers: np.ndarray, context: Context) -> str:
     largest = np.abs(numbers).max(initial=0)
     if largest >= EXACT_INTEGERS and all_match(texts, r"[-+]?\d+"):
         fits_integers = largest < 2**63 and not column.texts.null_count and len(np.unique(numbers)) == len(numbers)
@@ -72,7 +72,7 @@ def _other_reason(column: Column, texts: Cells, numbers: np.ndarray, context: Co
 
 
 def may_hide_codes(numbers: np.ndarray) -> bool:
-    """False if a column's first numbers show it to be measured, however its later cells are spelled."""
+    """False if a column's first numbers show it to be measured, however its later cells are parsed."""
     distinct = np.unique(numbers[np.isfinite(numbers)])
     thousandths = np.round(distinct % 1 * 1000, 6)
     counted = (thousandths == 0) | ((thousandths >= 100) & (thousandths % 1 == 0))

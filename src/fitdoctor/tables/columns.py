@@ -14,19 +14,19 @@ from fitdoctor.tables import cells as cell
 from fitdoctor.tables import dates
 from fitdoctor.tables.clocks import on_their_clock
 from fitdoctor.tables.codes import EXACT_INTEGERS, are_codes
-from fitdoctor.tables.context import Batch, Cells, Column, Context, quoted
+from fitdoctor.tables.context import Batch, Cells, Context, TextColumn, quoted
+from fitdoctor.tables.parsing import ParsedColumn
 from fitdoctor.tables.plain import may_be_months, may_hold_thousands, plain_dates, plain_numbers, trimmed
-from fitdoctor.tables.spelled import Spelled
 
 KINDS = {None: ("number", "date", "time"), "number": ("number",), "date": ("date", "time")}
-CELLS_PROBED = 300
+CELLS_SAMPLED = 300
 
 
 def is_text(cells: Cells) -> bool:
     return not isinstance(cells, np.ndarray) and pa.types.is_large_string(cells.type)
 
 
-class Typing:
+class TypeInference:
     """Types the columns of one file, batch by batch."""
 
     def __init__(self, context: Context) -> None:
@@ -39,13 +39,15 @@ class Typing:
         self.sentinels = [value for marker in context.markers if (value := cell.any_number(marker)) is not None]
 
     def frame(self, batch: Batch) -> pd.DataFrame:
-        self.context.habits.pop("units", None)  # They are those of this batch alone.
+        self.context.notations.pop("units", None)  # They are those of this batch alone.
         # One column may settle what is ambiguous in another, so all are looked at before any is converted.
-        judged = [self._judge(name, cells, batch.place) for name, cells in zip(batch.names, batch.columns, strict=True)]
-        columns = {name: self._finish(name, each) for name, each in zip(batch.names, judged, strict=True)}
+        inferred = [
+            self._infer(name, cells, batch.place) for name, cells in zip(batch.names, batch.columns, strict=True)
+        ]
+        columns = {name: self._finish(name, each) for name, each in zip(batch.names, inferred, strict=True)}
         return pd.DataFrame(columns, copy=False)
 
-    def _judge(self, name: str, cells: Cells, place: Callable[[int], str]) -> Any:
+    def _infer(self, name: str, cells: Cells, place: Callable[[int], str]) -> Any:
         expected = self.spec.kinds.get(name)
         if isinstance(cells, np.ndarray):
             return self._plain(cells)
@@ -60,7 +62,7 @@ class Typing:
         if expected == "text":
             return _as_trained(texts, self.spec.levels.get(name, ())).to_pandas()
         try:
-            values = self._values(Column(name, texts, place), expected)
+            values = self._values(TextColumn(name, texts, place), expected)
         except InputError:
             if not self.spec.ignores(name):
                 raise
@@ -85,15 +87,16 @@ class Typing:
         return pc.is_in(texts, pa.array(markers, pa.large_string()))
 
     def _plain(self, values: np.ndarray) -> np.ndarray:
-        # A workbook's stored numbers say nothing of how its text cells are spelled.
-        if self.context.form != "sheet" and values.dtype.kind == "f" and _has_fractions(values):
-            self.context.witness("decimal", ".")
+        # A workbook's stored numbers say nothing of how its text cells are parsed.
+        if self.context.form != "sheet" and values.dtype.kind == "f" and has_fractions(values):
+            self.context.note_evidence("decimal", ".")
         return values
 
-    def _values(self, column: Column, expected: str | None) -> Any:
-        """The column's values, a `Spelled` that will give them, or None for text."""
+    def _values(self, column: TextColumn, expected: str | None) -> Any:
+        """The column's values, a `ParsedColumn` that will give them, or None for text."""
         texts = column.texts
-        if expected != "date" and (numbers := plain_numbers(texts)) is not None:
+        numbers = plain_numbers(texts)
+        if expected != "date" and numbers is not None:
             if not expected and not self.spec.ignores(column.name):
                 distinct = texts.unique().drop_null()
                 if are_codes(column, distinct, distinct.cast(pa.float64()).to_numpy(), self.context):
@@ -101,46 +104,52 @@ class Typing:
             if numbers.dtype.kind == "i":
                 return numbers
             if not expected and _holds_months(column.name, texts):
-                return Spelled(column, ("date",), self.context)
+                return ParsedColumn(column, ("date",), self.context)
             if not may_hold_thousands(texts):
                 return self._plain(numbers)
         if expected != "number" and (found := plain_dates(texts)) is not None:
             return on_their_clock(*found, column, self.context)
-        if expected == "date" and (moments := self._numbered_dates(column.name, plain_numbers(texts))) is not None:
+        if expected == "date" and (moments := self._numbered_dates(column.name, numbers)) is not None:
             return moments
         present = texts.drop_null()
-        probe = present.take(np.unique(np.linspace(0, len(present) - 1, CELLS_PROBED).astype(int))).unique().to_pylist()
+        spread_out = np.unique(np.linspace(0, len(present) - 1, CELLS_SAMPLED).astype(int))
+        sample = present.take(spread_out).unique().to_pylist()
         words = cell.ANSWERS if expected == "number" else cell.TRUTH
-        if expected != "date" and all(text.lower() in words for text in probe):
+        if expected != "date" and all(text.lower() in words for text in sample):
             truths = _looked_up(texts, words)
             if truths.null_count == texts.null_count:
                 return _truths(truths)
-        suffix = self._suffix(column.name, probe, expected)
-        if not expected and not suffix and self._is_words(column, probe):
+        return self._parsed(column, sample, expected)
+
+    def _parsed(self, column: TextColumn, sample: list[str], expected: str | None) -> Any:
+        """As `_values`, for cells in a local notation. `sample` is a sample of the distinct ones."""
+        texts = column.texts
+        suffix = self._suffix(column.name, sample, expected)
+        if not expected and not suffix and self._is_words(column, sample):
             return None
         kinds = KINDS["number" if suffix else expected]
-        filled = pa.array([text for text in probe if text.lower() not in cell.PLACEHOLDERS], pa.string())
+        filled = pa.array([text for text in sample if text.lower() not in cell.PLACEHOLDERS], pa.string())
         if not expected and _holds_months(column.name, filled):
             kinds = ("date",)
-        spelled = Spelled(column, kinds, self.context, suffix)
-        if not expected and (not spelled.holds_values() or (spelled.strays and self.spec.keeps_every_row)):
+        parsed = ParsedColumn(column, kinds, self.context, suffix)
+        if not expected and (not parsed.holds_values() or (parsed.unparsed and self.spec.keeps_every_row)):
             return None
-        spelled.refuse_strays()
-        if not expected and spelled.kind == "number":
-            distinct = pa.array(list(spelled.values), texts.type)
-            typed = Column(column.name, pc.if_else(pc.is_in(texts, distinct), texts, None), column.place)
-            if are_codes(typed, distinct, np.array(list(spelled.values.values())), self.context):
+        parsed.refuse_unparsed()
+        if not expected and parsed.kind == "number":
+            distinct = pa.array(list(parsed.values), texts.type)
+            typed = TextColumn(column.name, pc.if_else(pc.is_in(texts, distinct), texts, None), column.place)
+            if are_codes(typed, distinct, np.array(list(parsed.values.values())), self.context):
                 return _categories(typed.texts)
-        spelled.witness()
-        return spelled
+        parsed.note_evidence()
+        return parsed
 
-    def _suffix(self, name: str, probe: list[str], expected: str | None) -> str:
+    def _suffix(self, name: str, sample: list[str], expected: str | None) -> str:
         """The unit that follows the column's numbers. A model takes only the one that it was trained with."""
         if not expected:
-            return cell.shared_unit(probe)
+            return cell.shared_unit(sample)
         trained = self.spec.units.get(name, "")
         is_sign = cell.unit(trained) == trained
-        return trained if not is_sign and any(text.endswith(trained) for text in probe) else ""
+        return trained if not is_sign and any(text.endswith(trained) for text in sample) else ""
 
     def _numbered_dates(self, name: str, numbers: np.ndarray | None) -> np.ndarray | None:
         if numbers is None or not (found := dates.from_whole_numbers(numbers)):
@@ -149,20 +158,20 @@ class Typing:
         self.context.report("dates", f"In {name!r}, the numbers were read as dates ({notation}).", [name])
         return moments
 
-    def _is_words(self, column: Column, probe: list[str]) -> bool:
-        if dates.are_seasons(probe):
+    def _is_words(self, column: TextColumn, sample: list[str]) -> bool:
+        if dates.are_seasons(sample):
             return True
-        values = sum(map(cell.is_value, probe))
-        if 4 * values > len(probe) or all(text.lower() in cell.PLACEHOLDERS for text in probe):
+        values = sum(map(cell.is_value, sample))
+        if 4 * values > len(sample) or all(text.lower() in cell.PLACEHOLDERS for text in sample):
             return False
-        quantities = [text for text in probe if cell.is_quantity(text)]
-        if len(quantities) >= max(0.8 * len(probe), cell.MANY_QUANTITIES):
+        quantities = [text for text in sample if cell.is_quantity(text)]
+        if len(quantities) >= max(0.8 * len(sample), cell.MANY_QUANTITIES):
             message = f"{column.name!r} is read as categories, such as {quoted(quantities[0])}. For numbers, remove "
             self.context.report("mixed_column", message + "the units.", [column.name])
         return True
 
     def _finish(self, name: str, values: Any) -> Any:
-        if isinstance(values, Spelled):
+        if isinstance(values, ParsedColumn):
             try:
                 values = values.converted()
             except InputError:
@@ -179,8 +188,8 @@ class Typing:
         return values if values.flags.writeable else values.copy()
 
 
-def _has_fractions(values: np.ndarray) -> bool:
-    return any((np.floor(some) < some).any() for some in (values[:CELLS_PROBED], values))
+def has_fractions(values: np.ndarray) -> bool:
+    return any((np.floor(some) < some).any() for some in (values[:CELLS_SAMPLED], values))
 
 
 def _holds_months(name: str, texts: Cells) -> bool:

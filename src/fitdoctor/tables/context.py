@@ -39,7 +39,7 @@ class Batch:
 
 
 @dataclass
-class Column:
+class TextColumn:
     name: str
     texts: Cells  # Stripped, with null for missing.
     place: Callable[[int], str]
@@ -69,7 +69,7 @@ class Context:
     # By column, the year around which its first two-digit years were read.
     middle_years: dict[str, int] = field(default_factory=dict)
     # What a later file must be compared with, such as the "units" by column.
-    habits: dict[str, Any] = field(default_factory=dict)
+    notations: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         given = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
@@ -84,11 +84,11 @@ class Context:
         self.findings.append({"code": code, "columns": list(columns), "message": message})
 
     def conventions(self) -> dict[str, Any]:
-        """The options that the file itself settled, and its habits."""
+        """The options that the file itself settled, and its notations."""
         settled = {keyword: next(iter(shown)) for keyword, shown in self.evidence.items() if len(shown) == 1}
-        return settled | self.habits
+        return settled | self.notations
 
-    def witness(self, keyword: str, value: str) -> None:
+    def note_evidence(self, keyword: str, value: str) -> None:
         """Note that some column can be read in one way only."""
         if self.assumed.get(keyword, value) != value:
             raise InputError(

@@ -16,12 +16,13 @@ EXCEL_DAYS = (25_569, 54_788)
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:end]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, 4, None)}
-_CLOCK = r"(\d{1,3})[:.]([0-5]\d)(?:[:.]([0-5]\d(?:[.,]\d+)?))?\s*(?:([ap])\.?m\.?)?"
-_TIME = re.compile(_CLOCK, re.I)
+_CLOCK = r"(?P<hours>\d{1,3})[:.](?P<minutes>[0-5]\d)(?:[:.](?P<seconds>[0-5]\d(?:[.,]\d+)?))?"
+_HALF_OF_DAY = r"\s*(?:(?P<half>[ap])\.?m\.?)?"
 _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?([-/. ]) ?(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?:\2 ?|[,.]? )(\d{4}|\d\d?)"
-    rf"(?:(?:t|,? +)(?P<time>{_CLOCK}) ?(?P<utc>z|utc|gmt)?(?P<offset>[-+](?:\d\d(?::?\d\d)?|\d(?::\d\d)?))?)?"
+    rf"(?:(?:t|,? +){_CLOCK}{_HALF_OF_DAY} ?"
+    r"(?P<utc>z|utc|gmt)?(?P<offset>[-+](?:\d\d(?::?\d\d)?|\d(?::\d\d)?))?)?"
 )
 _YEAR = r"(?P<year>(?:1[6-9]|20)\d\d)"
 _PERIODS = [
@@ -38,13 +39,12 @@ _PERIODS = [
 _SAS = re.compile(r"^(\d\d?)([a-z]{3})(\d{4}|\d\d)(?::|\b)")
 
 
-def _since_midnight(text: str) -> timedelta | None:
-    if not (found := _TIME.fullmatch(text)):
-        return None
-    hours, half = int(found[1]), (found[4] or "").lower()
-    if half:
-        hours = hours % 12 + (12 if half == "p" else 0)
-    return timedelta(hours=hours, minutes=int(found[2]), seconds=float((found[3] or "0").replace(",", ".")))
+def _since_midnight(found: re.Match[str]) -> timedelta:
+    hours = int(found["hours"] or 0)
+    if found["half"]:
+        hours = hours % 12 + (12 if found["half"] == "p" else 0)
+    seconds = float((found["seconds"] or "0").replace(",", "."))
+    return timedelta(hours=hours, minutes=int(found["minutes"] or 0), seconds=seconds)
 
 
 def date(text: str, order: str, middle_year: int = MIDDLE_YEAR) -> datetime | None:
@@ -68,7 +68,7 @@ def date(text: str, order: str, middle_year: int = MIDDLE_YEAR) -> datetime | No
     ahead = timedelta(hours=int(hours), minutes=int(hours[0] + (minutes or "0")))
     try:
         midnight = datetime(full_year, _MONTHS.get(month) or int(month), int(day))
-        moment = midnight + (_since_midnight(found["time"] or "") or timedelta())
+        moment = midnight + _since_midnight(found)
         return moment.replace(tzinfo=timezone(ahead)) if found["utc"] or found["offset"] else moment
     except (ValueError, OverflowError):
         return None

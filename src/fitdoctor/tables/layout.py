@@ -59,7 +59,7 @@ def unique_names(names: Sequence[str], context: Context) -> list[str]:
     spellings, counts = Counter(names), Counter(given)
     alike = {typed: new for typed, name, new in zip(names, given, unique, strict=True) if name and counts[name] > 1}
     if told_apart := {typed: new for typed, new in alike.items() if spellings[typed] == 1}:
-        context.habits["typed_names"] = told_apart
+        context.notations["typed_names"] = told_apart
     return unique
 
 
@@ -86,7 +86,7 @@ def _note_repeats(repeated: list[str], context: Context) -> None:
         if name in context.spec.kinds and not known:
             raise InputError(f"Two columns are named {name!r}. Rename the one that the model should not read.")
     if repeated:
-        context.habits["repeated_names"] = repeated
+        context.notations["repeated_names"] = repeated
 
 
 def filled(row: list[str]) -> int:
@@ -243,7 +243,7 @@ def find_layout(sample: list[Record], context: Context, first_cells_quoted: bool
         context.report("row_names", "The header is one name short, as R writes it: the row names were left out.")
         return Layout(top, top, first_line, {len(top) + 1}, skipped_cells=1, header_line=line)
     if _starts_with_units(data, body, context):
-        context.habits["units_row"] = data[0]
+        context.notations["units_row"] = data[0]
         context.report("skipped_rows", f"Skipped line {below[0][0]}, which holds units or a second row of names.")
         first_line = below[1][0]
     # A separator may end the header only, or the rows only.

@@ -56,9 +56,8 @@ def _simplified(cells: Cells, logical_type: str = "NONE") -> Cells:
         return cells.cast(pa.string()).cast(pa.float64())  # The direct cast does not round to the nearest float.
     if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
         return pc.cast(cells, pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
-        return cells
-    return cells if pa.types.is_duration(kind) else cells.cast(pa.large_string())
+    kept = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_duration)
+    return cells if any(is_kind(kind) for is_kind in kept) else cells.cast(pa.large_string())
 
 
 class Parquet:

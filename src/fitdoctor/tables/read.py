@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from fitdoctor.errors import InputError
 from fitdoctor.interface import option
 from fitdoctor.tables import totals
-from fitdoctor.tables.columns import Typing, is_text
+from fitdoctor.tables.columns import TypeInference, is_text
 from fitdoctor.tables.context import Batch, Context, Markers
 from fitdoctor.tables.delimited import DelimitedText
 from fitdoctor.tables.layout import unique_names
@@ -72,7 +72,7 @@ def read_table(
     """
     context = Context(sheet, encoding, missing, decimal, dates, header)
     _, frame = _read(path, context)
-    return _with_account(frame, context)
+    return _with_attrs(frame, context)
 
 
 def read_spellings(path: str | os.PathLike[str], column: str, options: Mapping[str, Any]) -> dict[Any, str]:
@@ -136,12 +136,12 @@ def read_by_spec(path: str | os.PathLike[str], spec: ReadingSpec, options: Mappi
     with _refusing_unreadable(path):
         for batch in _open(path, context).batches():
             names = names or unique_names(batch.names, context)
-            frame = Typing(context).frame(replace(batch, names=names))
+            frame = TypeInference(context).frame(replace(batch, names=names))
             frame.index += rows
             rows += len(frame)
             context.findings = [each for each in context.findings if each["message"] not in reported]
             reported.update(each["message"] for each in context.findings)
-            yield _with_account(frame, context)
+            yield _with_attrs(frame, context)
     if not rows:
         raise _no_rows(path)
 
@@ -154,7 +154,7 @@ def _read(path: str | os.PathLike[str], context: Context) -> tuple[Batch, pd.Dat
             raise _no_rows(path)
         batch.names = unique_names(batch.names, context)
         if context.form == "parquet":
-            return batch, Typing(context).frame(batch)
+            return batch, TypeInference(context).frame(batch)
         return _typed_without_totals(batch, context)
 
 
@@ -197,25 +197,25 @@ def _without_blank_columns(batch: Batch) -> Batch:
 
 def _typed_without_totals(batch: Batch, context: Context) -> tuple[Batch, pd.DataFrame]:
     place, findings_before = batch.place, len(context.findings)
-    habits_before = deepcopy(context.habits)
+    notations_before = deepcopy(context.notations)
     foot = range(totals.start_of_foot(batch), len(batch))
     batch = batch.head(foot.start)
     blanked, hinted = totals.without_hints(batch)
     try:
-        frame = Typing(context).frame(blanked)
+        frame = TypeInference(context).frame(blanked)
     except InputError:
         if not hinted:
             raise
-        frame = Typing(context).frame(batch)  # With its labels, the column may be one of categories.
+        frame = TypeInference(context).frame(batch)  # With its labels, the column may be one of categories.
     sums = totals.rows_of_sums(frame, hinted)
     if hinted or sums:
         # Type again: the labels were blanked, and blank cells made floats of integers.
         del context.findings[findings_before:]
-        context.habits = habits_before
+        context.notations = notations_before
         context.offsets.clear()
         context.middle_years.clear()
         batch = batch.without(sums)
-        frame = Typing(context).frame(batch)
+        frame = TypeInference(context).frame(batch)
     if left_out := [*sums, *foot]:
         verb = "holds" if len(left_out) == 1 else "hold"
         context.report("totals_row", f"Left out {_places(place, left_out)}, which {verb} totals, not data.")
@@ -227,6 +227,6 @@ def _places(place: Callable[[int], str], rows: list[int], most: int = 8) -> str:
     return listed([place(row) if at < most else "" for at, row in enumerate(rows)], most)
 
 
-def _with_account(frame: pd.DataFrame, context: Context) -> pd.DataFrame:
+def _with_attrs(frame: pd.DataFrame, context: Context) -> pd.DataFrame:
     frame.attrs = {"findings": list(context.findings), "conventions": deepcopy(context.conventions())}
     return frame

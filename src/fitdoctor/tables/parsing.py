@@ -15,21 +15,21 @@ from fitdoctor.tables import cells as cell
 from fitdoctor.tables import dates, durations
 from fitdoctor.tables.clocks import on_their_clock
 from fitdoctor.tables.codes import EXACT_INTEGERS, FEW_LEVELS, ROWS_PER_LEVEL
-from fitdoctor.tables.context import CHOICES, Column, Context, quoted
+from fitdoctor.tables.context import CHOICES, Context, TextColumn, quoted
 from fitdoctor.text import listed
 
 DTYPES = {"number": "float64", "date": "datetime64[us]", "time": "timedelta64[us]"}
-# Up to this share of words among values are slips. More make a column of codes.
-STRAY_SHARE = 0.1
+# Up to this share of words among values are typos. More make a column of codes.
+TYPO_SHARE = 0.1
 FEW_WORDS = 5
 MARKERS_SHOWN = 20
 _CODE = re.compile(r"[A-Za-z][A-Za-z./ -]*\d[\d.]*|\d+[A-Za-z]")
 
 
-class Spelled:
+class ParsedColumn:
     """A column's distinct cells, and the readings of them as one kind of value that explain the most cells."""
 
-    def __init__(self, column: Column, kinds: tuple[str, ...], context: Context, suffix: str = "") -> None:
+    def __init__(self, column: TextColumn, kinds: tuple[str, ...], context: Context, suffix: str = "") -> None:
         """`suffix` is the unit that follows each number, such as kg."""
         self.column, self.context, self.suffix = column, context, suffix
         tally = pc.value_counts(column.texts.drop_null())
@@ -48,7 +48,7 @@ class Spelled:
                 break
         self.option = "decimal" if self.kind == "number" else "dates"
         self.values = next(iter(self.readings.values()))
-        self.strays = [text for text in counts if text not in self.values]
+        self.unparsed = [text for text in counts if text not in self.values]
 
     def _is_placeholder(self, text: str) -> bool:
         # A prediction keeps a row of totals, whose label may stand in any column.
@@ -66,40 +66,43 @@ class Spelled:
         return {decimal: read(cell.quantity, decimal, self.suffix) for decimal in CHOICES["decimal"]}
 
     def holds_values(self) -> bool:
-        """False for words or codes. True also where a few cells are slips, which `refuse_strays` then names."""
-        if not self.values or not self.strays:
+        """False for words or codes. True also where a few cells are typos, which `refuse_unparsed` then names."""
+        if not self.values or not self.unparsed:
             return bool(self.values)
-        stray_cells = sum(self.counts[text] for text in self.strays)
-        rare = stray_cells <= STRAY_SHARE * (stray_cells + self.explained) or stray_cells == 1 < self.explained
-        few_words = len(self.strays) <= FEW_WORDS
-        if self.kind == "number":
-            whole = all(value.is_integer() for value in self.values.values())
-            levels = whole and len(self.values) <= FEW_LEVELS  # Such as 0, 1, 2, 3+.
-            codes = not few_words and 2 * sum(bool(_CODE.fullmatch(text)) for text in self.strays) > len(self.strays)
-            measured = not levels and len(self.values) > 4 * len(self.strays)
-            recur = self.explained >= ROWS_PER_LEVEL * len(self.values) or stray_cells > FEW_WORDS
-            slips = not (codes or (levels and recur)) and (rare or (few_words and measured))
-        else:
-            slips = rare and self.kind == "date"
-        if not slips and self.explained >= stray_cells:
-            name, examples = self.column.name, listed([quoted(text) for text in self.strays[:3]])
+        unparsed_cells = sum(self.counts[text] for text in self.unparsed)
+        are_typos = self._are_typos(unparsed_cells)
+        if not are_typos and self.explained >= unparsed_cells:
+            name, examples = self.column.name, listed([quoted(text) for text in self.unparsed[:3]])
             message = f"{name!r} is read as categories: beside {self.kind}s it holds {examples}. If those mean "
-            remedy = option("missing", self.strays[:MARKERS_SHOWN])
+            remedy = option("missing", self.unparsed[:MARKERS_SHOWN])
             self.context.report("mixed_column", f"{message}no value, give {remedy}.", [name])
-        return slips
+        return are_typos
 
-    def refuse_strays(self) -> None:
-        if self.strays:
-            text = self.strays[0]
-            others = f" (nor {listed([quoted(text) for text in self.strays[1:4]])})" if self.strays[1:] else ""
+    def _are_typos(self, unparsed_cells: int) -> bool:
+        is_single = unparsed_cells == 1 < self.explained
+        rare = is_single or unparsed_cells <= TYPO_SHARE * (unparsed_cells + self.explained)
+        if self.kind != "number":
+            return rare and self.kind == "date"
+        if len(self.values) <= FEW_LEVELS and all(value.is_integer() for value in self.values.values()):
+            numbers_recur = self.explained >= ROWS_PER_LEVEL * len(self.values)  # As levels do, such as 0, 1, 2, 3+.
+            return rare and not numbers_recur and unparsed_cells <= FEW_WORDS
+        if len(self.unparsed) <= FEW_WORDS:
+            return rare or len(self.values) > 4 * len(self.unparsed)
+        codes = sum(bool(_CODE.fullmatch(text)) for text in self.unparsed)
+        return rare and 2 * codes <= len(self.unparsed)
+
+    def refuse_unparsed(self) -> None:
+        if self.unparsed:
+            text = self.unparsed[0]
+            others = f" (nor {listed([quoted(text) for text in self.unparsed[1:4]])})" if self.unparsed[1:] else ""
             raise InputError(
                 f"{self.column.cite(text)}, which is not a {self.kind} like the rest{others}. "
-                f"Mend such cells, or give {option('missing', self.strays[:MARKERS_SHOWN])} if they mean no value."
+                f"Mend such cells, or give {option('missing', self.unparsed[:MARKERS_SHOWN])} if they mean no value."
             )
 
-    def witness(self) -> None:
+    def note_evidence(self) -> None:
         if len(self.readings) == 1 and self.kind != "time":
-            self.context.witness(self.option, next(iter(self.readings)))
+            self.context.note_evidence(self.option, next(iter(self.readings)))
 
     def _chosen(self) -> dict[str, Any]:
         first, *others = self.readings.values()
@@ -158,7 +161,7 @@ class Spelled:
         if signs == ["%"]:
             self._refuse_fractions(reading)
         if signs or self.suffix:
-            self.context.habits.setdefault("units", {})[name] = self.suffix or signs[0]
+            self.context.notations.setdefault("units", {})[name] = self.suffix or signs[0]
             what = f"unit {self.suffix}" if self.suffix else f"sign {signs[0]}"
             self.context.report("units", f"In {name!r}, the {what} was dropped from the numbers.", [name])
 
@@ -192,13 +195,13 @@ class Spelled:
         """Cells such as 32:15 are read as the column shows, or else as in training and earlier batches, or as hours."""
         name, context = self.column.name, self.context
 
-        def earlier(habit: str) -> Any:
-            return context.habits.get(habit, {}).get(name) or getattr(context.spec, habit).get(name)
+        def earlier(key: str) -> Any:
+            return context.notations.get(key, {}).get(name) or getattr(context.spec, key).get(name)
 
         short = {text: time for text, time in reading.items() if durations.is_short(text)}
         span = durations.hours_spanned([time for text, time in reading.items() if text not in short])
         if span := [*span, *(earlier("hours_spanned") or ())]:
-            span = context.habits.setdefault("hours_spanned", {})[name] = [min(span), max(span)]
+            span = context.notations.setdefault("hours_spanned", {})[name] = [min(span), max(span)]
         if not short:
             return reading
         shown, known = durations.short_form(short, span), earlier("short_times")
@@ -210,7 +213,7 @@ class Spelled:
             )
         may_be_minutes = name not in context.spec.in_hours and durations.look_like_minutes(short)
         guess = durations.MINUTES if may_be_minutes else durations.HOURS
-        form = context.habits.setdefault("short_times", {})[name] = known or shown or guess
+        form = context.notations.setdefault("short_times", {})[name] = known or shown or guess
         if not known and (form == durations.MINUTES or short[text] > timedelta(days=1)):
             context.report("durations", f"In {name!r}, cells such as {quoted(text)} were read as {form}.", [name])
         return reading | {text: durations.duration(text, form) or timedelta() for text in short}
