@@ -407,6 +407,7 @@ def test_a_missing_truth_gets_the_mix_of_true_and_false(estimator, command):
 def test_a_frame_s_word_among_numbers_is_a_level_or_is_refused_with_a_remedy():
     few = pd.DataFrame({"a": ["rotary", *map(str, K[1:] % 5)]})
     assert set(make_dataset(few, X0, None).features.levels[0]) == {"rotary", *"01234"}
+    assert "beside numbers it holds 'rotary'" in make_dataset(few, X0, None).conversion.mixed["a"]
     many = pd.DataFrame({"a": ["rotary", *map(str, K[1:] % 40)], "x": X0})
     with pytest.raises(fd.InputError, match=r"make them missing.*keep=\['a'\]"):
         fd.diagnose(many, K % 40 + X0, "ridge", n_jobs=1)

@@ -62,13 +62,15 @@ class Conversion:
     examples: Mapping[str, str] = field(default_factory=dict)  # of those not written as plainly as 1.5 or 2024-01-31
     notations: Mapping[str, Conventions] = field(default_factory=dict)  # the decimal mark, or the order in dates
     conventions: Conventions = field(default_factory=dict)  # of the whole table, as `read_table` gives them
+    mixed: Mapping[str, str] = field(default_factory=dict)  # why a column of values and words stays categories
 
     @classmethod
     def of(cls, columns: Mapping[str, pd.Series], exempt: Collection[str], given: Conventions) -> "Conversion":
         """A column that cannot be read with certainty is refused, or stays text if it is exempt."""
         columns = {name: standard(column).rename(name) for name, column in columns.items()}
         texts = {name: column for name, column in columns.items() if is_text(column)}
-        alone = {name: _tried(column, {}) for name, column in texts.items()}
+        mixed: dict[str, str] = {}
+        alone = {name: _tried(column, {}, mixed) for name, column in texts.items()}
         # One column may settle what is ambiguous in another. Failing that, fractions were read with a decimal point.
         shown = [given, *(each[1] for each in alone.values() if isinstance(each, tuple))]
         agreed = {key: value for key, value in merged(shown).items() if key in CHOICES}
@@ -80,7 +82,7 @@ class Conversion:
             if isinstance(outcome, tuple) and not _holds_values(outcome[0]):
                 continue
             if agreed and (isinstance(outcome, InputError) or not outcome[1].keys() & CHOICES):
-                outcome = _tried(texts[name], agreed)
+                outcome = _tried(texts[name], agreed, mixed)
             if isinstance(outcome, InputError):
                 if name in exempt:
                     continue
@@ -90,20 +92,26 @@ class Conversion:
             conventions.append(own)
             if (example := _example(texts[name], values[name])) is not None:
                 examples[name] = example
-        return cls(values, examples, notations, (agreed if values else {}) | merged(conventions))
+        return cls(values, examples, notations, (agreed if values else {}) | merged(conventions), mixed)
 
     def take(self, rows: np.ndarray) -> "Conversion":
         return replace(self, values={name: column.iloc[rows] for name, column in self.values.items()})
 
 
-def _tried(column: pd.Series, known: Conventions) -> tuple[pd.Series, Conventions] | InputError:
+def _tried(column: pd.Series, known: Conventions, mixed: dict[str, str]) -> tuple[pd.Series, Conventions] | InputError:
+    """The column and its conventions, or the refusal. Notes in `mixed` if words keep its values as categories."""
     context = Context(**known)
     try:
-        return read_text(column, context), context.conventions()
+        values = read_text(column, context)
     except InputError as error:
         return error
     except UnicodeEncodeError:  # Arrow cannot hold a lone surrogate, and no number has one.
         return column, {}
+    for finding in context.findings:
+        cause, is_of_words, _ = finding["message"].partition(" If those mean no value")
+        if is_of_words:
+            mixed[str(column.name)] = f"{cause} If those mean no value, make them missing."
+    return values, context.conventions()
 
 
 def _holds_values(column: pd.Series) -> bool:

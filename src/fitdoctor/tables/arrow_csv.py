@@ -17,7 +17,7 @@ from fitdoctor.tables.limits import MAX_LINE_LENGTH
 from fitdoctor.tables.plain import any_byte, any_match
 from fitdoctor.tables.source import Source
 
-# pyarrow reads some 32 blocks ahead, so they are small. Inferring types has a cost per batch, so it gets several at once.
+# pyarrow reads some 32 blocks ahead, so they are small. Each batch has a fixed cost, so it takes several.
 BLOCK_BYTES = 2**20
 BLOCKS_PER_BATCH = 4
 

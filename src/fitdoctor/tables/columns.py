@@ -87,7 +87,7 @@ class TypeInference:
         return pc.is_in(texts, pa.array(markers, pa.large_string()))
 
     def _plain(self, values: np.ndarray) -> np.ndarray:
-        # A workbook's stored numbers say nothing of how its text cells are parsed.
+        # A workbook's stored numbers say nothing of how its text cells are spelled.
         if self.context.form != "sheet" and values.dtype.kind == "f" and has_fractions(values):
             self.context.note_evidence("decimal", ".")
         return values
