@@ -255,3 +255,14 @@ def test_a_lone_unmistakable_code_and_a_cluster_of_wild_cells_are_tamed(rng):
     X.loc[rows[0], "a"], X.loc[rows[1:6], "b"], X.loc[rows[10:19], "c"] = -999, [900, 1200, 3000, 500, 750], -888
     values = intake(X, y).dataset.features.values
     assert np.nanmin(values[:, 0]) > 0 and np.abs(values[:, 1:]).max() < 5
+
+
+def test_an_amount_that_nearly_marks_one_class_leads_with_its_stand_in(rng):
+    X = pd.DataFrame({"income": rng.lognormal(10, 0.3, 600), "age": rng.uniform(20, 70, 600)})
+    approved = X.age + rng.normal(0, 25, 600) > 30
+    spent = rng.lognormal(5, 1.5, 600) * (approved & (rng.random(600) > 0.03))
+    diagnosis = fd.diagnose(X.assign(spent=spent, share=(spent + 1) / X.income), approved, "ridge")
+    leak = finding(diagnosis, "leak")
+    assert leak["leads"] and set(leak["columns"]) == {"spent", "share"} <= set(diagnosis.to_dict()["features"])
+    with_them, without = map(float, re.findall(r"([\d.]+)% with", leak["message"]))
+    assert with_them < 20 < without

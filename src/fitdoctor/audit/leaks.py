@@ -27,6 +27,7 @@ MIN_FILLED, MIN_DISTINCT, MAX_FORMULAS = 0.1, 10, 3
 # Of the errors of always guessing one class, the share that a column's gaps, or its values, may leave.
 GAP_ERRORS, SURE_GAP_ERRORS, VALUE_ERRORS = 0.15, 0.10, 0.02
 GAP_VARIANCE = 0.2
+STAND_IN = 0.95  # a rank correlation
 BY_GAPS = "whether it is filled in gives the target away"
 # Noise swaps neighbours in the order. A row that lies more places than this from its own was changed by hand.
 NEIGHBOURING = 5
@@ -111,11 +112,14 @@ def _by_its_order(own: np.ndarray, y: np.ndarray) -> Evidence | None:
 def _of_a_class(own: np.ndarray, is_text: bool, y: np.ndarray) -> Evidence | None:
     (levels, counts), classes = np.unique(own, return_counts=True), len(np.unique(y))
     # A refund that is zero for all who stayed is as telling as a gap.
-    coarse = own if is_text or len(levels) <= 3 * classes else own == levels[counts.argmax()]
+    is_amount = not is_text and len(levels) > 3 * classes
+    coarse = own == levels[counts.argmax()] if is_amount else own
     if (left := _errors_left(coarse, y)) <= VALUE_ERRORS:
         return "it is the target in another form", left == 0 or len(np.unique(coarse)) <= classes
     if not is_text and are_cuts(y, own):
         return "the classes are ranges of it", fill_their_ranges(y, own)
+    if is_amount and left <= GAP_ERRORS:
+        return f"whether it is {levels[counts.argmax()]:g} gives the target away", False
     return None
 
 
@@ -173,6 +177,17 @@ def _means_of_others(features: Features, x: np.ndarray, y: np.ndarray, columns: 
     return leaks
 
 
+def _stand_ins(features: Features, x: np.ndarray, leaks: list[Leak], columns: list[int]) -> list[Leak]:
+    """Numbers that follow a suspect. With them left in, dropping it would seem to change nothing."""
+    numbers = [at for at in columns if at not in features.levels]
+    found = []
+    for suspect in (leak.columns[0] for leak in leaks if leak.columns[0] in numbers):
+        ranks = pd.DataFrame(x[:, numbers], columns=numbers).rank()
+        alike = ranks.columns[ranks.corrwith(ranks[suspect]).abs() > STAND_IN]
+        found += [Leak([at], f"it follows {features.names[suspect]!r}", sure=False) for at in alike]
+    return found
+
+
 def find_leaks(features: Features, target: Target, candidates: list[int]) -> list[Leak]:
     """Among the candidate columns. If all columns are involved, the table may just be a formula."""
     rows = np.random.default_rng(0).permutation(len(target.values))[:SAMPLE_ROWS]
@@ -193,6 +208,8 @@ def find_leaks(features: Features, target: Target, candidates: list[int]) -> lis
                 add([Leak([column], *evidence)])
         if regression:
             add(_formula_leaks(features, x, y, [column for column in unproven() if column not in features.levels]))
+        else:
+            add(_stand_ins(features, x, [*found.values()][:MAX_FORMULAS], unproven()))
         for outcome in [y] if regression else [1.0 * (y == label) for label in range(2)]:
             add(_means_of_others(features, x, outcome, unproven()))
     leaks = [leak for column, leak in found.items() if column == leak.columns[0]]

@@ -160,13 +160,13 @@ class Screening:
             if len(told) > MAX_TRIED_ALONE:
                 told[MAX_TRIED_ALONE - 1 :] = [f"And {len(told) - MAX_TRIED_ALONE + 1:,} more."]
             finding = Finding("leak", columns, " ".join(told), leads=True)
+            stays = f"{'It is' if len(columns) == 1 else 'They are'} still in; if unknown at the time of predicting"
             if goes:
                 self._leave_out(finding, f"Left out {named(columns)}; if known at the time of predicting", source)
             elif free := [name for name in columns if name not in self.roles.selected]:
-                undo = f"It is still in; if unknown at the time of predicting, use {option('drop', free)}."
-                self._leave_in(finding, undo)
+                self._leave_in(finding, f"{stays}, use {option('drop', free)}.")
             else:
-                self._leave_in(finding, "It is still in; if unknown at the time of predicting, change your model.")
+                self._leave_in(finding, f"{stays}, change your model.")
 
     def _helpful(self, doubtful: list[str], others: list[str]) -> list[str]:
         """Those of the doubtful columns that measurably lower the error, beside all but the `others`."""
@@ -209,7 +209,7 @@ class Screening:
             message += " The target bears it out, so it stands as written."
             self.findings.append(Finding("outliers", columns, message, rows=where))
             return
-        message += " The row stays, and the value counts as the nearest usual one, also when predicting."
+        message += " Such a row stays, and its value counts as the nearest usual one, also when predicting."
         if raw := [name for name in columns if name in self.roles.selected]:
             message += f" Your model selects {named(raw)}, so it gets the value as written."
         finding = Finding("outliers", columns, message, leads=bool(raw), rows=where)
