@@ -266,3 +266,10 @@ def test_an_amount_that_nearly_marks_one_class_leads_with_its_stand_in(rng):
     assert leak["leads"] and set(leak["columns"]) == {"spent", "share"} <= set(diagnosis.to_dict()["features"])
     with_them, without = map(float, re.findall(r"([\d.]+)% with", leak["message"]))
     assert with_them < 20 < without
+
+
+def test_a_frame_is_told_why_its_numbers_stay_categories(rng):
+    X = pd.DataFrame({"cylinders": rng.choice(["4", "6", "8"], 120), "weight": rng.normal(size=120)})
+    X.loc[5, "cylinders"] = "rotary"
+    (told,) = [each for each in intake(X, X.weight + rng.normal(size=120)).findings if each.code == "mixed_column"]
+    assert told.columns == ["cylinders"] and "rotary" in told.message

@@ -134,9 +134,12 @@ def _of_the_target(target: Target, missing: int) -> list[Finding]:
 
 
 def _of_reading(X: Any, dataset: Dataset) -> list[Finding]:
-    """What `read_table` reported of the file, and of the columns that are still in use."""
+    """What reading or converting reported of the table, and of the columns that are still in use."""
     in_use = {*dataset.names, dataset.target.name}
     findings = [Finding(**finding) for finding in getattr(X, "attrs", {}).get("findings", [])]
+    told = {name for each in findings if each.code == "mixed_column" for name in each.columns}
+    mixed = dataset.conversion.mixed
+    findings += [Finding("mixed_column", [name], mixed[name]) for name in mixed if name not in told]
     return [each for each in findings if not each.columns or in_use.intersection(each.columns)]
 
 
