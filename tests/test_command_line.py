@@ -66,7 +66,8 @@ def test_a_columns_name_stays_text(tmp_path, capsys):
         ("", "bad.csv --target y", "empty"),
         ("x,y\n", "bad.csv --target y", "empty"),
         ("x,y\n" + "1,5\n2,5\n" * 20, "bad.csv --target y", "constant"),
-        ("x,y\n" + "1,5\n2,6\n" * 20 + "oops,1\n", "bad.csv --target y", "'oops'"),
+        ("x,y\n" + "1.5,5\n2,6\n" * 20 + "oops,1\n", "bad.csv --target y", "'oops'"),
+        ("x,y\n" + "1,5\n2,6\n" * 20 + "1,oops\n", "bad.csv --target y", "'oops' among numbers"),
     ],
 )
 def test_bad_input_exits_2_with_its_cause(contents, arguments, cause, tmp_path, capsys):

@@ -29,6 +29,7 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor
 
 import fitdoctor as fd
+from fitdoctor.losses import REGRESSION
 from fitdoctor.models.estimators import shifts_probabilities, task_of
 from fitdoctor.models.foreign import configured
 from fitdoctor.models.selectors import columns_selected_by
@@ -128,7 +129,7 @@ def test_a_part_that_stays_fitted_is_refused_at_any_depth():
 def test_a_fitted_model_that_cloning_resets_is_taken_and_so_are_steps_that_learn_nothing():
     X, y = linear_table(60, 3)
     for last in (Ridge(), LGBMRegressor(n_estimators=2, verbose=-1), XGBRegressor(n_estimators=2)):
-        assert task_of(make_pipeline(Normalizer(), FunctionTransformer(np.abs), last).fit(X, y)) == "regression"
+        assert task_of(make_pipeline(Normalizer(), FunctionTransformer(np.abs), last).fit(X, y)) is REGRESSION
 
 
 def with_an_id(rows=240):

@@ -41,7 +41,7 @@ def test_a_simulation_draws_every_fit():
     assert len(drawn(result).lines) == 7 + 2
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:Glyph")  # before 3.11, matplotlib has no font of last resort
 def test_long_and_odd_names_stay_inside_default_axes():
     names = ["a very long name " * 8, "$a_b_c$ 温度"]
     result = fd.compare(dict(zip(names, [fd.LinearRegressor(), fd.LinearRegressor(2)], strict=True)), *parabola())

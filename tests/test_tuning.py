@@ -112,7 +112,8 @@ def test_encoding_is_learned_from_training_rows_alone():
 @pytest.mark.parametrize("convert", [lambda frame: frame, pl.from_pandas])
 def test_a_pipeline_gets_the_users_own_frame(convert):
     X, y = mixed_table()
-    model = make_pipeline(make_column_transformer((OneHotEncoder(), ["kind"]), ("passthrough", ["size"])), Ridge())
+    columns = make_column_transformer((OneHotEncoder(sparse_output=False), ["kind"]), ("passthrough", ["size"]))
+    model = make_pipeline(columns, Ridge())
     X = X.fillna({"kind": "d"})
     expected = fd.metrics.mse(y, cross_val_predict(model, X, y, cv=KFold(3)))
     assert fd.tune(model, convert(X), y, cv=KFold(3)).table.cv[0] == approx(expected)

@@ -11,9 +11,11 @@ import pyarrow as pa
 from pandas.api import types
 
 from fitdoctor.data.dtypes import LOCAL, as_numbers, as_text, clock_of, holds_long_codes, standard
-from fitdoctor.data.features import columns_of, stray_word
+from fitdoctor.data.features import STRAY_SHARE, columns_of, stray_word
 from fitdoctor.errors import InputError
+from fitdoctor.interface import option
 from fitdoctor.losses import CLASSIFICATION, REGRESSION, Task
+from fitdoctor.tables.parsing import FEW_WORDS
 from fitdoctor.text import words
 
 # Whole numbers are class codes if there are at most this many distinct ones, each seen a few times on average.
@@ -102,6 +104,16 @@ def _one_spelling(column: pd.Series) -> tuple[pd.Series, list[str]]:
     return column.replace(changes) if changes else column, [*changes]
 
 
+def _refuse_slips(name: str, labels: pd.Index, codes: np.ndarray) -> None:
+    """A few words among numbers would each be a class, and turn a rating into classes too."""
+    is_word = pd.to_numeric(labels.astype(str), errors="coerce").isna()
+    if np.sum(~is_word) > 1 and 0 < np.sum(is_word[codes]) <= min(FEW_WORDS, STRAY_SHARE * len(codes)):
+        raise InputError(
+            f"The target {name!r} holds {labels[is_word][0]!r} among numbers. Mend such cells or, if that is a class, "
+            f"give {option('task', 'classification')}."
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     """Numbers to predict, or class codes with the user's label for each."""
@@ -130,6 +142,8 @@ class Target:
                 f"{name!r} has {len(found):,} different values, and the limit is {MAX_CLASSES} classes. "
                 "If it is a quantity, make it numeric and use regression; otherwise merge the rare classes."
             )
+        if task is None:
+            _refuse_slips(name, found, codes)
         classes = found.infer_objects().to_numpy()
         if classes.dtype.kind in "mM":  # In nanoseconds, they would leave the array as integers.
             classes = classes.astype(f"{classes.dtype.kind}8[us]")
