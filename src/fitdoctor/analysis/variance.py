@@ -10,7 +10,7 @@ from fitdoctor.losses import SquaredLoss
 from fitdoctor.plan import Plan
 from fitdoctor.sweep import Sweep
 
-# Repeats that deal a few groups much alike say little of the variance.
+# Five folds of many rows leave 0.2 unshared. Repeats that deal a few groups much alike leave less, and say little.
 MIN_UNSHARED = 0.18
 
 
@@ -78,15 +78,17 @@ class Response:
     def variance(self, baseline: float) -> float:
         """At the folds' training size: carried on from its fall between quarters and halves, within three bounds."""
         earlier_fall = self.between_halves / self.between_quarters if self.between_quarters > 0 else 0.0
+        # Variance falls at best as one over the rows, and does not rise.
         fall = np.clip(earlier_fall, 0.5, 1)
         # A fall outside those bounds is largely chance, so the halves are moved midway to what the quarters imply.
-        implied = np.clip(fall / earlier_fall, 0.5, 2) if earlier_fall > 0 else 1.0
+        implied = fall / earlier_fall if earlier_fall > 0 else 1.0
         # More rows do not raise the bias, so the variance falls by no more than the loss does.
-        least = np.minimum(self.between_halves - (self.of_halves - self.loss), self.between_halves)
+        least = self.between_halves - (self.of_halves - self.loss)
         carried_on = np.fmax(self.between_halves * np.sqrt(implied) * fall, least)
         # Two repeats differ in a fifth of their rows, so they show at least a fifth of the variance (Efron and Stein).
         most = self.between_repeats / self.unshared if self.unshared >= MIN_UNSHARED else np.nan
         # Averaged over tables, a model does no worse than the constant, or than it does on its own training rows.
         # Whatever it loses beyond both is variance, however few rows the halves have.
         beyond_bias = self.loss - max(baseline, self.train)
+        # The repeats are all there is where halves cannot be fitted.
         return float(np.nanmax([np.fmin(carried_on, most), self.between_repeats, beyond_bias, 0.0]))

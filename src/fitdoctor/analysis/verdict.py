@@ -7,13 +7,14 @@ import numpy as np
 from fitdoctor.analysis.intervals import Estimate
 from fitdoctor.analysis.variance import Response
 
+# These four define the verdicts: see docs/methods.md.
 MIN_SIGNAL = 0.02  # of the baseline
 GOOD_SHARE_OF_LOSS = 0.10
 GOOD_SHARE_OF_BASELINE = 0.01
 UNDERFIT_BELOW, OVERFIT_ABOVE = 1 / 3, 2 / 3  # variance as a share of the excess
 # A gain over the constant this large may well be real, though not proved; twice as large if it is not even measurable.
 SUGGESTIVE_SIGNAL = 0.125
-SURE_VARIANCE, MAX_LOWERING = 0.75, 0.8
+# The next three only turn `good` into `unclear`, on tables too small or weak for the calibration benchmark to hold.
 # A model is not called good while the best that we reached might save this share of its loss.
 MAX_DOUBT = 0.25
 # With fewer independent rows than this, no model can be shown to be near the floor.
@@ -86,10 +87,11 @@ def decompose(evidence: Evidence) -> Decomposition:
     """The floor is the lowest loss reached, less the variance that is shown to be in it."""
     variance = evidence.model.variance(evidence.baseline)
     floor = np.fmin(evidence.reached, evidence.stack.of_halves - evidence.stack.between_halves)
+    # With next to no noise, that is a difference of two near-equal estimates, which may even be negative.
     floor = max(float(floor), evidence.reached / 2)
     # The model's own variance is no noise either, but a large one is known too roughly to count in full.
-    doubt = min((1 - SURE_VARIANCE) * variance, variance**2 / evidence.loss) if variance > 0 < evidence.loss else 0.0
-    floor = min(floor, max(evidence.loss - variance + doubt, MAX_LOWERING * floor))
+    doubt = variance**2 / evidence.loss if evidence.loss > 0 else 0.0
+    floor = min(floor, evidence.loss - variance + doubt)
     # In a model that knows its rows by heart, what less flexibility saves was no missed pattern.
     cured = evidence.stiffening_saves if evidence.memorises else 0.0
     return Decomposition.of(evidence.loss, floor, max(variance, cured))
