@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 
@@ -73,9 +74,14 @@ class ArrowCsv:
         types = {at: pa.float64() if at in numeric else pa.large_string() for at in range(len(self.layout.names))}
         # Numbers are appended in place: joining their chunks at the end would double the memory.
         parts: list[Cells] = [bytearray() if at in numeric else [] for at in types]
-        for block in self._blocks(types):
+
+        def append(block: pa.RecordBatch) -> None:
             for at, cells in enumerate(block.columns):
                 parts[at] += cells.to_numpy(zero_copy_only=False).data if at in numeric else [cells]
+
+        with ThreadPoolExecutor(1) as second_core:
+            for appended in [second_core.submit(append, block) for block in self._blocks(types)]:
+                appended.result()
         return [np.frombuffer(parts[at]) if at in numeric else pa.chunked_array(parts[at], types[at]) for at in types]
 
     def with_odd_numbers(self, columns: Collection[int]) -> set[int]:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -27,7 +28,7 @@ from fitdoctor.tables.splitting import Record, find_separator, records
 SAMPLE_LINES = 200
 SAMPLE_CHARACTERS = 2**20
 FAST_FROM_BYTES = 2**18
-MAX_ATTEMPTS = 4
+MAX_ATTEMPTS = 5
 _ASCII = bytes(range(128)) + b"\x1b$B"  # ISO 2022 gives the bytes after such an escape other meanings.
 _MISSING = frozenset(MISSING)
 
@@ -104,7 +105,11 @@ class DelimitedText:
                 first_values[at] = values
         may_be_codes = [at for at, values in first_values.items() if may_hide_codes(values)]
         integers = {at for at, values in first_values.items() if values.dtype.kind == "i"}
-        numeric = first_values.keys() - self.arrow.with_odd_numbers(may_be_codes)
+        with ThreadPoolExecutor(1) as second_core:
+            return self._read({*first_values}, integers, second_core.submit(self.arrow.with_odd_numbers, may_be_codes))
+
+    def _read(self, numeric: set[int], integers: set[int], odd: Future[set[int]]) -> list[Cells] | None:
+        """Columns that turn out to need their spelling, such as the `odd` ones, are read again as text."""
         for _ in range(MAX_ATTEMPTS):
             try:
                 columns = self.arrow.read(numeric)
@@ -115,7 +120,7 @@ class DelimitedText:
                     raise
                 numeric.remove(int(failed[1]))
                 continue
-            doubtful = {at for at in integers & numeric if not self._narrow(columns, at)}
+            doubtful = numeric & odd.result() | {at for at in integers & numeric if not self._narrow(columns, at)}
             if not doubtful:
                 return columns if self._is_all_data(columns) else None
             numeric -= doubtful
