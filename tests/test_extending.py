@@ -121,3 +121,10 @@ def test_the_names_in_a_model_file_are_those_of_its_format():
             "blend": "members weights",
         },
     )
+
+
+def test_a_file_of_a_family_that_is_not_registered_is_refused_by_name(table, tmp_path):
+    fd.save(WaveRegressor().fit(table[["x"]], table.y), tmp_path / "model")
+    del registry.FAMILIES[0]
+    with pytest.raises(fd.InputError, match="holds a 'sine'"):
+        fd.load(tmp_path / "model")

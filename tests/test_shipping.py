@@ -226,3 +226,16 @@ def test_times_truths_and_a_large_file_with_a_late_oddity_predict_as_in_the_libr
     fd.save(model, tmp_path / "model")
     assert main(["predict", str(tmp_path / "model"), str(tmp_path / "new.csv")]) == 0
     np.testing.assert_allclose(pd.read_csv(io.StringIO(capsys.readouterr().out)).prediction, model.predict(table))
+
+
+def test_a_vote_of_built_in_models_takes_its_weights_as_an_array():
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    members, y = [("line", fd.LinearRegressor()), ("curve", fd.LinearRegressor(degree=2))], X[:, 0] ** 2
+    vote = VotingRegressor(members, weights=np.array([1.0, 2.0]))
+    assert np.allclose(fd.TableModel(vote).fit(X, y).predict(X), vote.fit(X, y).predict(X))
+
+
+def test_a_users_class_that_is_named_like_a_family_is_not_taken_for_it():
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    model = type("blend", (fd.LinearRegressor,), {})()
+    assert "your blend" in repr(fd.diagnose(X[:, :1], X.sum(axis=1), model, n_jobs=1))

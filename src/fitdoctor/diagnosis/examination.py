@@ -16,7 +16,7 @@ from fitdoctor.analysis.verdict import MIN_SIGNAL, Decomposition, Evidence, by_e
 from fitdoctor.diagnosis.study import Study
 from fitdoctor.losses import MISRANKED, WRONG_CLASS, Loss
 from fitdoctor.models.estimators import gives_probabilities
-from fitdoctor.models.registry import Contender
+from fitdoctor.models.registry import Contender, family_named
 from fitdoctor.sweep import Sweep, of_predictions
 
 ONE_SIDED = 0.95
@@ -54,7 +54,7 @@ class Tried:
 
 def own_contender(model: Any) -> Contender:
     name = f"{type(model.steps[-1][1]).__name__} pipeline" if isinstance(model, Pipeline) else type(model).__name__
-    return Contender(name, model, {}, ours=False)
+    return Contender(f"your {name}" if family_named(name).built_in else name, model, {}, ours=False)
 
 
 def _stack_on_halves(study: Study, members: Sequence[Tuned], weights: np.ndarray) -> Sweep | None:

@@ -24,6 +24,10 @@ class WeightedMean:
         return np.tensordot(self.weights, [member(x) for member in self.members], axes=1)
 
 
+def _weights(model: Any) -> list[float] | None:
+    return None if model.weights is None else [float(weight) for weight in model.weights]
+
+
 class Blend(Family):
     labels = {"blend": "blend"}
     estimators = {REGRESSION: VotingRegressor, CLASSIFICATION: VotingClassifier}
@@ -44,7 +48,7 @@ class Blend(Family):
         return FOREIGN.engine(model, candidates, dataset, seed)
 
     def learn(self, model: Any, sample: Sample, seed: int) -> Predictor:
-        weights = np.array(model.weights or [1] * len(model.estimators), dtype=float)
+        weights = np.array(_weights(model) or [1.0] * len(model.estimators))
         members = tuple(family_of(member).learn(member, sample, seed) for _, member in model.estimators)
         return WeightedMean(members, weights / weights.sum())
 
@@ -56,10 +60,11 @@ class Blend(Family):
         imports = [*(each for each, _ in codes.values()), f"from sklearn.ensemble import {kind}"]
         members = ", ".join(f'("{name}", {expression})' for name, (_, expression) in codes.items())
         soft = ', voting="soft"' if hasattr(model, "voting") else ""
-        return "\n".join(imports), f"{kind}([{members}], weights={model.weights}{soft})"
+        return "\n".join(imports), f"{kind}([{members}], weights={_weights(model)}{soft})"
 
     def to_recipe(self, model: Any) -> dict[str, Any] | None:
-        return {"members": [family_of(each).to_recipe(each) for _, each in model.estimators], "weights": model.weights}
+        members = [family_of(each).to_recipe(each) for _, each in model.estimators]
+        return {"members": members, "weights": _weights(model)}
 
     def from_recipe(self, recipe: Mapping[str, Any]) -> Any:
         members = [(f"member{at}", from_recipe(each)) for at, each in enumerate(recipe.get("members", ()))]

@@ -98,11 +98,15 @@ class LinearModel(NativeModel):
             weights, intercepts = fitted.in_monomials()
             self.coef_, self.intercept_ = weights[:, 0].T, intercepts[0]
             self.standardised_coef_ = self.coef_ * train.deviations(self.degree)
-        self.polynomials_, self.predictor_ = fitted, LinearPredictor(fitted)
+        self.polynomials_ = fitted
         if not self.converged_:
             message = "The fit did not converge. Raise alpha, lower the degree, or use scale=True."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
+
+    @property
+    def predictor_(self) -> LinearPredictor:  # type: ignore[override]
+        return LinearPredictor(self.polynomials_)
 
     def coefficients(self) -> pd.DataFrame:
         """A row per term, and per class if there are over two: its `weight` in the user's units, and `standardised`."""

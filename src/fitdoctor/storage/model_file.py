@@ -73,7 +73,10 @@ def _from_data(data: Any, archive: zipfile.ZipFile) -> Any:
     if "array" in data:
         return np.load(io.BytesIO(archive.read(f"{data['array']}.npy")), allow_pickle=False)
     if "part" in data:
-        part = {each.name: each for each in parts()}[data["part"]]
+        if (part := next((each for each in parts() if each.name == data["part"]), None)) is None:
+            raise InputError(
+                f"The model file holds a {data['part']!r}, which this fitdoctor lacks. Upgrade to read it."
+            )
         held = {part.attributes[name]: _from_data(item, archive) for name, item in data.items() if name != "part"}
         return part.kind(**held)
     if "date" in data:
