@@ -15,7 +15,7 @@ from fitdoctor.data.dataset import Dataset, make_dataset
 from fitdoctor.data.features import as_table, column_names, to_pandas
 from fitdoctor.data.target import as_column
 from fitdoctor.diagnosis.probes import Prober
-from fitdoctor.diagnosis.recipe import ModelOption, Recipe, conformal_reach
+from fitdoctor.diagnosis.recipe import ModelOption, Recipe, conformal_half_widths
 from fitdoctor.diagnosis.screening import pulled_in
 from fitdoctor.errors import InputError
 from fitdoctor.losses import Metric, metric_named
@@ -166,7 +166,7 @@ class Finalizer:
         openings.append(Opening(key, table, result.to_dict()))
         return openings[-1]
 
-    def _reach(self, fitted: Fitted, dataset: Dataset) -> np.ndarray | None:
+    def _half_widths(self, fitted: Fitted, dataset: Dataset) -> np.ndarray | None:
         """The validation misses' half-widths, and never less than the refit needs for the rows that it has seen.
 
         Where many targets are equal, such as zeros, their misses all lie at the bound, and the refit moves it.
@@ -174,7 +174,7 @@ class Finalizer:
         if self.option.reach is None:
             return None
         held_out = np.nan_to_num(np.array(self.option.reach), nan=np.inf, posinf=np.inf)
-        seen = conformal_reach(fitted.outputs(dataset.features) - dataset.target.values)
+        seen = conformal_half_widths(fitted.outputs(dataset.features) - dataset.target.values)
         return np.maximum(held_out, seen * (1 + ROUNDING))
 
     def refit(self) -> Any:
@@ -184,4 +184,4 @@ class Finalizer:
         if not family_of(model).built_in:
             return fit_own(model, dataset, names, seed)
         fitted = Fitted.learn(model, dataset, names, seed)
-        return TableModel.of(replace(fitted, reach=self._reach(fitted, dataset)), model)
+        return TableModel.of(replace(fitted, half_widths=self._half_widths(fitted, dataset)), model)

@@ -40,7 +40,7 @@ class Recipe(Stored):
     options: dict[str, ModelOption]
 
 
-def conformal_reach(misses: np.ndarray) -> np.ndarray:
+def conformal_half_widths(misses: np.ndarray) -> np.ndarray:
     """The half-width at each percent, from 1 to 99, that holds that share of further misses like these."""
     sizes = np.append(np.sort(np.abs(misses)), np.inf)
     return sizes[np.ceil(np.arange(1, 100) * len(sizes) / 100).astype(int) - 1]
@@ -51,7 +51,7 @@ def _option(study: Study, tuned: Tuned, names: Collection[str], cv: Estimate | N
     reach = None
     if study.task.is_numeric:
         rows, predicted = study.held_out(tuned.corrected(study.loss))
-        half_widths = conformal_reach(predicted - study.dataset.target.values[rows]).tolist()
+        half_widths = conformal_half_widths(predicted - study.dataset.target.values[rows]).tolist()
         reach = [each and each * inflation for each in half_widths]
     recipe = plain(tuned.family.to_recipe(tuned.model))
     return ModelOption(tuned.name, recipe, [name for name in ordered if name in names], cv, reach)

@@ -45,7 +45,7 @@ class Fitted:
     encoder: Encoder
     predictor: Predictor
     # The half-width of a prediction interval at each level from 1% to 99%; inf where the rows were too few.
-    reach: np.ndarray | None = None
+    half_widths: np.ndarray | None = None
     conventions: Mapping[str, Any] = field(default_factory=dict)  # how the training file was read
     form: TimeForm | None = None  # of a target that is a duration or a date
 
@@ -218,10 +218,10 @@ class TableModel(BaseEstimator):
 
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
         """A column of lows and one of highs, which hold about this share of new rows like those in training."""
-        if self.fitted_.reach is None or not 0.01 <= level <= 0.99:
+        if self.fitted_.half_widths is None or not 0.01 <= level <= 0.99:
             raise InputError("Intervals come with a finalized regression model, at a level from 0.01 to 0.99.")
-        reach = self.fitted_.reach[int(np.ceil(round(100 * level, 6))) - 1]
-        return self.fitted_.in_own_form(self._outputs(X)[:, None] + np.array([-reach, reach]))
+        half_width = self.fitted_.half_widths[int(np.ceil(round(100 * level, 6))) - 1]
+        return self.fitted_.in_own_form(self._outputs(X)[:, None] + np.array([-half_width, half_width]))
 
     def score(self, X: Any, y: Any) -> float:
         """R², or accuracy, as in scikit-learn."""

@@ -43,9 +43,9 @@ def _prediction_columns(fitted: Fitted, outputs: np.ndarray, on_terminal: bool) 
             f"probability_{label}": outputs[:, at] for at, label in enumerate(labels)
         }
     columns = {"prediction": outputs}
-    if fitted.reach is not None:
-        reach = fitted.reach[INTERVAL_PERCENT - 1]
-        columns |= {"low": outputs - reach, "high": outputs + reach}
+    if fitted.half_widths is not None:
+        half_width = fitted.half_widths[INTERVAL_PERCENT - 1]
+        columns |= {"low": outputs - half_width, "high": outputs + half_width}
     form = fitted.form
     return (
         columns if form is None else {name: pa.array(form.texts(days), pa.string()) for name, days in columns.items()}

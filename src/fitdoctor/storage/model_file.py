@@ -26,7 +26,7 @@ FORMAT, KIND, DOCUMENT = 2, "fitdoctor model", "model.json"
 MAX_BYTES = 2**31
 # With those that the families declare, the only things that a file can ask for. A change needs a new format.
 TABLE_PARTS = (
-    Part("model", Fitted, "target labels schema encoder predictor reach conventions form"),
+    Part("model", Fitted, "target labels schema encoder predictor reach=half_widths conventions form"),
     Part("schema", Schema, "columns width conventions twins"),
     Part("column", Column, "name kind position levels low high repair raw gaps clock notation"),
     Part("repair", Repair, "missing bounds"),
