@@ -75,9 +75,9 @@ def _seconds_to_fit(model: Any, dataset: Dataset, rows: int) -> float:
     sample = dataset.take(order)
     plan = Plan(sample.structure, [Split(np.arange(max(1, len(order) // 5)), len(order))])
     with warnings.catch_warnings(action="ignore"):
-        family = engine_for(model, [{}], sample, 0)
+        engine = engine_for(model, [{}], sample, 0)
     started = now()
-    fill(family, plan, Request((dataset.target.task.loss,)), Workers(1), "Timing the model")
+    fill(engine, plan, Request((dataset.target.task.loss,)), Workers(1), "Timing the model")
     return max(now() - started, MIN_FIT_SECONDS)
 
 

@@ -74,7 +74,7 @@ def _order_score(study: Study, sweep: Sweep) -> float:
     def ranks(values: np.ndarray) -> np.ndarray:
         return (rankdata(values, axis=0) - (len(values) + 1) / 2) / len(values)
 
-    truth = target.values[:, None] if target.classes is None else np.eye(len(target.classes))[target.values]
+    truth = study.loss.ideal(target.values, target.class_count).reshape(len(target.values), -1)
     actual = np.vstack([ranks(truth[split.validation]) for split in folds])
     predicted = np.vstack([ranks(each.reshape(len(each), -1)) for each in sweep.predictions[: len(folds)]])
     spread = np.sqrt(np.sum(actual**2, axis=0) * np.sum(predicted**2, axis=0))

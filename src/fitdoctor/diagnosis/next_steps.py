@@ -9,7 +9,7 @@ import numpy as np
 from fitdoctor.analysis.choice import NEGLIGIBLE
 from fitdoctor.analysis.intervals import Estimate, gain
 from fitdoctor.analysis.selection import best
-from fitdoctor.analysis.tuned import Tuned, singles
+from fitdoctor.analysis.tuned import Tuned, TunedBlend, singles
 from fitdoctor.data.dataset import Dataset
 from fitdoctor.diagnosis.examination import Examination
 from fitdoctor.diagnosis.study import Study
@@ -154,7 +154,7 @@ def _remedies(examination: Examination) -> Iterator[Remedy]:
         return
     yield from remedies.setting_remedies(model, dataset)
     yield from remedies.structural_remedies(model, dataset)
-    if singles([examination.subject]):
+    if not isinstance(examination.subject, TunedBlend):
         yield from remedies.target_remedies(model, dataset)
 
 
